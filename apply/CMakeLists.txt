@@ -1,0 +1,1 @@
+trnkit_folder(apply PUBLIC trnkit_changes)

@@ -1,0 +1,1 @@
+trnkit_folder(backupreader PUBLIC trnkit_format)

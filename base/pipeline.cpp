@@ -1,0 +1,41 @@
+#include "base/pipeline.hpp"
+
+namespace trnkit {
+
+Workers::Workers(unsigned threads) {
+  const unsigned wanted = threads != 0 ? threads : std::thread::hardware_concurrency();
+  for (unsigned i = 1; i < wanted; ++i) {
+    pool_.emplace_back([this](const std::stop_token& stop) { work(stop); });
+  }
+}
+
+void Workers::submit(std::packaged_task<void()> task) {
+  {
+    const std::lock_guard lock(mutex_);
+    queue_.push_back(std::move(task));
+  }
+  queued_.notify_one();
+}
+
+bool Workers::help() {
+  std::unique_lock lock(mutex_);
+  if (queue_.empty()) {
+    return false;
+  }
+  std::packaged_task<void()> task = std::move(queue_.front());
+  queue_.pop_front();
+  lock.unlock();
+  task();
+  return true;
+}
+
+void Workers::work(const std::stop_token& stop) {
+  while (!stop.stop_requested()) {
+    if (!help()) {
+      std::unique_lock lock(mutex_);
+      queued_.wait(lock, stop, [this] { return !queue_.empty(); });
+    }
+  }
+}
+
+}  // namespace trnkit

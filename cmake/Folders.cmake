@@ -1,0 +1,42 @@
+# Each source folder is one library, and its tests are one program.
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+
+find_package(PkgConfig REQUIRED)
+if(TRNKIT_TESTS)
+  enable_testing()
+  find_package(GTest REQUIRED)
+endif()
+
+# trnkit_folder(NAME [PUBLIC libraries...] [PRIVATE libraries...] [TEST libraries...]
+#               [EXCLUDE regex])
+#
+# Makes the library trnkit_NAME from the sources of this folder and those below it. Files named
+# *_test.cpp go into the program NAME_test, which also links the TEST libraries.
+function(trnkit_folder name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "EXCLUDE" "PUBLIC;PRIVATE;TEST")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  if(arg_EXCLUDE)
+    list(FILTER sources EXCLUDE REGEX "${arg_EXCLUDE}")
+  endif()
+  set(tests ${sources})
+  list(FILTER tests INCLUDE REGEX "_test\\.cpp$")
+  list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
+
+  add_library(trnkit_${name} STATIC ${sources})
+  target_compile_features(trnkit_${name} PUBLIC cxx_std_20)
+  target_include_directories(trnkit_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+  target_link_libraries(trnkit_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+
+  if(TRNKIT_TESTS AND tests)
+    add_executable(${name}_test ${tests})
+    target_link_libraries(${name}_test PRIVATE trnkit_${name} ${arg_TEST} GTest::gmock_main)
+    # Unoptimised tests compile several times faster; the code under test stays optimised.
+    target_compile_options(${name}_test PRIVATE -O0)
+    add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  endif()
+endfunction()

@@ -1,0 +1,1 @@
+trnkit_folder(engine PUBLIC trnkit_apply)

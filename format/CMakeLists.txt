@@ -1,0 +1,1 @@
+trnkit_folder(format PUBLIC trnkit_lsn)

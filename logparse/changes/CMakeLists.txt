@@ -1,0 +1,1 @@
+trnkit_folder(changes PUBLIC trnkit_catalog)

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "backupreader/sources.hpp"
+#include "logparse/changes/change.hpp"
+#include "logparse/changes/options.hpp"
+
+namespace trnkit {
+
+// The committed changes of a chain, in commit order.
+class ChangeStream {
+ public:
+  ChangeStream(Chain chain, CommitRange range, DecodeOptions options, Services services);
+  ChangeStream(ChangeStream&&) noexcept;
+  ChangeStream& operator=(ChangeStream&&) noexcept;
+  ~ChangeStream();
+
+  // The next batch, or nothing at the end of the log. The last batch may hold no change, only a
+  // position. Everything that committed before a fault is returned before it is thrown.
+  std::optional<ChangeBatch> next();
+
+  // Goes on, after next() gave nothing, with a log that reaches further.
+  void extend(Log log);
+
+  // The selected tables as of the last commit that was decoded, which may be ahead of the batches.
+  std::vector<const Table*> tables();
+
+ private:
+  class Run;
+  std::unique_ptr<Run> run_;
+};
+
+}  // namespace trnkit

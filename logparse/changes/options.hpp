@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+
+#include "base/observer.hpp"
+#include "base/pipeline.hpp"
+#include "logparse/catalog/table.hpp"
+#include "lsn/lsn.hpp"
+#include "lsn/time.hpp"
+
+namespace trnkit {
+
+// What to decode, for streams and snapshots alike.
+struct DecodeOptions {
+  // Asked once for each version of a table. Unset, it selects all.
+  std::function<bool(const Table&)> selects;
+
+  // How many bytes of a large value to keep; 0 leaves such columns out. Unset keeps all.
+  std::optional<size_t> lob_limit;
+
+  // Mark the columns that the input cannot give as unavailable, instead of stopping.
+  bool partial = false;
+
+  // For consumers that keep copies of the selected tables: a table that is renamed into the
+  // selection arrives as CREATE and inserts, and one that is renamed out of it as DROP.
+  bool self_contained = false;
+};
+
+// Commits in [from, end) are reported. Unset, they are the end of the base and of the log.
+struct CommitRange {
+  std::optional<Lsn> from;
+  std::optional<Lsn> end;
+};
+
+// What a run borrows from its caller.
+struct Services {
+  Workers& workers;
+  Observer& observer;
+  ServerClock clock;
+};
+
+}  // namespace trnkit

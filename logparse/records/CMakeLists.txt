@@ -1,0 +1,1 @@
+trnkit_folder(records PUBLIC trnkit_backupreader)

@@ -1,0 +1,101 @@
+// From log bytes to verified blocks, and from blocks to records.
+#pragma once
+
+#include <exception>
+#include <optional>
+#include <vector>
+
+#include "backupreader/sources.hpp"
+#include "base/buffer.hpp"
+#include "base/observer.hpp"
+#include "base/pipeline.hpp"
+#include "format/log_block.hpp"
+#include "logparse/records/record.hpp"
+
+namespace trnkit {
+
+// A verified block without its stamps. Slots [first_slot, end_slot) are the ones asked for.
+struct LogBlock {
+  ByteView bytes;  // up to the end of the slot array
+  u32 vlf = 0;
+  u32 number = 0;
+  u16 first_slot = 1;
+  u16 end_slot = 1;
+
+  std::optional<LogTime> closed_at_utc() const {
+    if (bytes[log_block::kVersion] < log_block::kVersionWithUtc) {
+      return std::nullopt;
+    }
+    return bytes[log_block::kClosedAtUtc];
+  }
+
+  // Calls visit(const Record&) for each record that was asked for.
+  template <class Visit>
+  void for_each_record(Visit&& visit) const {
+    const size_t count = bytes[log_block::kRecordCount];
+    const u8* slot_array_end = bytes.end();
+    for (u16 slot = first_slot; slot < end_slot; ++slot) {
+      const size_t start = Wire<u16>::load(slot_array_end - 2 * slot);
+      const size_t end = slot == count ? bytes.size() - 2 * count
+                                       : Wire<u16>::load(slot_array_end - 2 * slot - 2);
+      if (start + record::kHeaderSize > end || end > bytes.size()) [[unlikely]] {
+        throw_bad_slot(slot);
+      }
+      visit(Record{{vlf, number, slot}, {bytes.data() + start, end - start}});
+    }
+  }
+
+ private:
+  [[noreturn]] void throw_bad_slot(u16 slot) const;
+};
+
+// Consecutive blocks of one segment. It owns their bytes.
+struct LogChunk {
+  const LogSegment* segment = nullptr;
+  std::vector<LogBlock> blocks;
+  Buffer bytes;
+
+  // Calls visit(const Record&, const LogBlock&) for each record.
+  template <class Visit>
+  void for_each_record(Visit&& visit) const {
+    for (const LogBlock& block : blocks) {
+      block.for_each_record([&](const Record& record) { visit(record, block); });
+    }
+  }
+};
+
+// Reads the records in [from, end) of a log that outlives it. Chunks are verified in parallel.
+class LogReader {
+ public:
+  LogReader(const Log& log, Lsn from, Lsn end, Workers& workers, Observer& observer);
+
+  // The next chunk, or nothing at the end. The blocks before a damaged one are returned first;
+  // the call after that throws InputError, naming the file and the block.
+  std::optional<LogChunk> next();
+
+ private:
+  struct Job {
+    const LogSegment* segment;
+    u64 start;
+    u64 end;
+    bool starts_segment;
+  };
+  struct Result;
+
+  std::optional<Job> next_job();
+  Result read(const Job& job) const;
+
+  const Log& log_;
+  Lsn from_;
+  Lsn end_;
+  Observer& observer_;
+  size_t segment_ = 0;
+  std::optional<u64> offset_;
+  u64 expected_offset_ = 0;
+  u64 done_bytes_ = 0;
+  u64 total_bytes_ = 0;
+  std::exception_ptr failure_;
+  std::unique_ptr<OrderedTasks<Result>> tasks_;
+};
+
+}  // namespace trnkit

@@ -1,0 +1,1 @@
+trnkit_folder(rows PUBLIC trnkit_format)

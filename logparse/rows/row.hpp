@@ -1,0 +1,94 @@
+// From the bytes of a record to one cell for each column.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/buffer.hpp"
+#include "logparse/rows/column_type.hpp"
+
+namespace trnkit {
+
+// Where the records of one rowset keep a column.
+struct StoredColumn {
+  ColumnType type;
+  i16 offset = 0;    // positive: from the record's start; -k: the kth variable column
+  u16 null_bit = 0;  // from 1
+  u8 bit_position = 0;
+  u16 sparse_id = 0;  // non-zero for a sparse column: its id in the sparse vector
+
+  // The value, in its plain encoding, in records written before the column was added.
+  std::optional<std::string> stored_default;
+
+  friend bool operator==(const StoredColumn&, const StoredColumn&) = default;
+};
+
+// Immutable. Its columns are those of its table, in the same order.
+class RowLayout {
+ public:
+  // `physical_columns` counts all that a record can hold, dropped and hidden ones too. A record
+  // with more does not belong to this layout. `has_sparse_vector` includes dropped columns as well.
+  RowLayout(std::vector<StoredColumn> columns, size_t physical_columns, bool has_sparse_vector);
+
+  const std::vector<StoredColumn>& columns() const { return columns_; }
+
+ private:
+  std::vector<StoredColumn> columns_;
+  size_t physical_columns_;
+  bool has_sparse_vector_;
+};
+
+enum class CellState : u8 {
+  value,
+  null,
+  unavailable,  // the input does not hold it
+  omitted,      // a large value that the user asked to leave out
+  cut,          // the start of a large value that the user asked to limit
+};
+
+// One value. Whatever the record's format, the bytes are in the type's plain encoding, and for a
+// type of fixed width they have that width. A bit is one byte, 0 or 1.
+struct Cell {
+  ByteView bytes;
+  CellState state = CellState::null;
+};
+
+// A row that needs nothing but its layout to be decoded.
+struct RowImage {
+  // Plain or row-compressed. If empty, columns that are not attached are unavailable.
+  ByteView record;
+
+  // Cells that take the place of what the record says, above all values that lie off the row.
+  ByteView attached;
+
+  bool empty() const { return record.empty() && attached.empty(); }
+};
+
+// Adds a cell to RowImage::attached: open it, append its bytes to `out`, and close it.
+size_t open_attachment(Buffer& out, size_t column);
+void close_attachment(Buffer& out, size_t opened, CellState state);
+
+struct OffRowPointer {
+  size_t column;
+  ByteView pointer;
+};
+
+// Holds scratch space, so each thread needs its own.
+class RowDecoder {
+ public:
+  // The cells last until the next call. Throws InputError for a malformed record, and for a value
+  // that lies off the row and is not attached.
+  std::span<const Cell> decode(const RowLayout& layout, const RowImage& image);
+
+  // The columns of a record whose values lie off the row. They last until the next call.
+  std::span<const OffRowPointer> off_row_pointers(const RowLayout& layout, ByteView record);
+
+ private:
+  std::vector<Cell> cells_;
+  std::vector<OffRowPointer> pointers_;
+  Buffer scratch_;
+};
+
+}  // namespace trnkit

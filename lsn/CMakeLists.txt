@@ -1,0 +1,1 @@
+trnkit_folder(lsn PUBLIC trnkit_base)

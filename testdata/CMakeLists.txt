@@ -1,0 +1,1 @@
+trnkit_folder(testdata PUBLIC trnkit_catalog)
