@@ -13,7 +13,11 @@ namespace trnkit {
 
 // What to decode, for streams and snapshots alike.
 struct DecodeOptions {
-  // Asked once for each version of a table. Unset, it selects all.
+  // Names as users write them: SCHEMA.TABLE or TABLE, with * as a wildcard, in any letter case
+  // where that is unambiguous. One that matches no table is a UsageError. None means all.
+  std::vector<std::string> tables;
+
+  // A further condition, asked once for each version of a table.
   std::function<bool(const Table&)> selects;
 
   // How many bytes of a large value to keep; 0 leaves such columns out. Unset keeps all.

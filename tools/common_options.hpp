@@ -1,0 +1,38 @@
+// Options that several commands share.
+#pragma once
+
+#include "engine/source.hpp"
+#include "tools/command.hpp"
+
+namespace trnkit {
+
+// "256M", "1.5 GB", "4096". Throws UsageError.
+size_t parse_size(const std::string& text);
+
+// PATH..., --database, --fork, --timezone, --threads, --memory, --temp-dir and --verbose.
+struct InputArguments {
+  void declare(Command& command);
+
+  // Applies the process-wide settings. Use as `Source source(input.apply(), console())`.
+  SourceOptions apply() const;
+
+  SourceOptions source;
+  std::string memory = "1G";
+  std::string temp_dir;
+  bool verbose = false;
+};
+
+// --table, --lob and --partial.
+struct DecodeArguments {
+  void declare(Command& command);
+  DecodeOptions options() const;
+
+  std::vector<std::string> tables;
+  std::string lob = "full";
+  bool partial = false;
+};
+
+void declare_from(Command& command, Window& window);
+void declare_until(Command& command, Window& window);
+
+}  // namespace trnkit

@@ -1,0 +1,46 @@
+#include <csignal>
+#include <exception>
+
+#include <malloc.h>
+
+#include "base/error.hpp"
+#include "tools/commands.hpp"
+#include "tools/console.hpp"
+
+namespace {
+
+void declare_commands([[maybe_unused]] trnkit::Command& program) {
+  // For looking at the input.
+
+  // For reading rows.
+
+  // For LSNs and transactions.
+
+  // For targets.
+
+  // For samples.
+}
+
+// Batches come and go all the time. Giving their memory back to the kernel in between would cost
+// a page fault for every 4 KB of output.
+void keep_freed_memory() {
+  mallopt(M_MMAP_THRESHOLD, 4 << 20);
+  mallopt(M_TRIM_THRESHOLD, 32 << 20);
+  mallopt(M_TOP_PAD, 4 << 20);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  keep_freed_memory();
+  std::signal(SIGPIPE, SIG_IGN);
+  try {
+    return trnkit::run_program(argc, argv, declare_commands);
+  } catch (const trnkit::Error& error) {
+    trnkit::console().say("error: ", error.what());
+    return error.exit_status();
+  } catch (const std::exception& error) {
+    trnkit::console().say("error: ", error.what());
+    return 1;
+  }
+}
