@@ -18,9 +18,9 @@ struct Column {
   bool nullable = true;
   bool identity = false;
   bool computed = false;
-  bool generated = false;  // a temporal table's period column
-  bool masked = false;     // read unmasked
-  bool encrypted = false;  // Always Encrypted: the type is varbinary, the value ciphertext
+  bool generated = false;          // a temporal table's period column
+  bool masked = false;             // read unmasked
+  bool encrypted = false;          // Always Encrypted: the type is varbinary, the value ciphertext
   std::string default_expression;  // T-SQL
 
   // What rows that are older than the column hold in it, in the type's plain encoding.

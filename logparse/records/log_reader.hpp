@@ -36,8 +36,8 @@ struct LogBlock {
     const u8* slot_array_end = bytes.end();
     for (u16 slot = first_slot; slot < end_slot; ++slot) {
       const size_t start = Wire<u16>::load(slot_array_end - 2 * slot);
-      const size_t end = slot == count ? bytes.size() - 2 * count
-                                       : Wire<u16>::load(slot_array_end - 2 * slot - 2);
+      const size_t end =
+          slot == count ? bytes.size() - 2 * count : Wire<u16>::load(slot_array_end - 2 * slot - 2);
       if (start + record::kHeaderSize > end || end > bytes.size()) [[unlikely]] {
         throw_bad_slot(slot);
       }
@@ -68,22 +68,25 @@ struct LogChunk {
 class LogReader {
  public:
   LogReader(const Log& log, Lsn from, Lsn end, Workers& workers, Observer& observer);
+  ~LogReader();
 
   // The next chunk, or nothing at the end. The blocks before a damaged one are returned first;
   // the call after that throws InputError, naming the file and the block.
   std::optional<LogChunk> next();
 
  private:
+  // The blocks that start in bytes [start, end) of a segment.
   struct Job {
     const LogSegment* segment;
     u64 start;
     u64 end;
-    bool starts_segment;
+    bool is_first;  // of its segment: it begins with the block that holds `start`
   };
   struct Result;
 
   std::optional<Job> next_job();
   Result read(const Job& job) const;
+  void split(const Job& job, Result& result) const;
 
   const Log& log_;
   Lsn from_;
@@ -97,5 +100,8 @@ class LogReader {
   std::exception_ptr failure_;
   std::unique_ptr<OrderedTasks<Result>> tasks_;
 };
+
+// The name of the file that holds a record, for messages.
+std::string file_of(const Log& log, Lsn lsn);
 
 }  // namespace trnkit
