@@ -1,0 +1,21 @@
+#include "apply/target.hpp"
+
+namespace trnkit {
+
+void update_ledger(Ledger& ledger, const Ledger& updates) {
+  for (const auto& [name, value] : updates) {
+    if (value.empty()) {
+      ledger.erase(name);
+    } else {
+      ledger[name] = value;
+    }
+  }
+}
+
+std::unique_ptr<Target> open_target(const TargetOptions& /*options*/, Services /*services*/) {
+  throw UsageError(
+      "--to takes sqlite:FILE, postgresql://..., mysql://..., kafka://HOST:PORT, csv:DIR or "
+      "parquet:DIR");
+}
+
+}  // namespace trnkit

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "apply/sql/options.hpp"
+#include "base/bytes.hpp"
+
+namespace trnkit {
+
+struct TargetOptions {
+  std::string url;               // may hold a password: never print or store it
+  std::string task = "default";  // letters, digits, - and _; each has a ledger of its own
+  std::string database;          // the source's name
+  SqlOptions sql;
+};
+
+}  // namespace trnkit
