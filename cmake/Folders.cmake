@@ -28,7 +28,7 @@ function(trnkit_folder name)
   list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
 
   file(GLOB_RECURSE headers CONFIGURE_DEPENDS *.hpp)
-  add_library(trnkit_${name} STATIC ${sources} ${headers})
+  add_library(trnkit_${name} STATIC ${sources} ${headers} CMakeLists.txt)
   set_target_properties(trnkit_${name} PROPERTIES LINKER_LANGUAGE CXX)
   target_compile_features(trnkit_${name} PUBLIC cxx_std_20)
   target_include_directories(trnkit_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)

@@ -1,1 +1,1 @@
-trnkit_folder(lsn PUBLIC trnkit_base)
+trnkit_folder(lsn PUBLIC trnkit_base PRIVATE absl::time)

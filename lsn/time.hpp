@@ -47,10 +47,23 @@ struct CommitTime {
 char* write_text(char* out, const CommitTime& time);
 std::string to_string(const CommitTime& time);
 
+// "2026-03-14T14:26:53.590Z", or empty if the offset is not known.
+std::string to_utc_string(const CommitTime& time);
+
 // What backup headers say of the clock around a stretch of log. Either side can be missing.
 struct ZoneEvidence {
   std::optional<CommitTime> before;  // when the previous backup was taken
   std::optional<CommitTime> after;   // when the backup that holds the stretch was taken
+};
+
+// The offsets that a clock may have had at one reading. They differ if the clock was changed around
+// then, and nothing tells on which side of the change the reading was taken.
+struct OffsetChoice {
+  i16 earlier = 0;
+  i16 later = 0;
+
+  bool decided() const { return earlier == later; }
+  friend bool operator==(const OffsetChoice&, const OffsetChoice&) = default;
 };
 
 // Finds the offset of the server's clock. Copies are cheap, and calls are thread-safe.
@@ -64,7 +77,16 @@ class ServerClock {
 
   // `block_utc` is when the record's log block was closed, which blocks state from 2019 on.
   CommitTime read(LogTime local, std::optional<LogTime> block_utc,
-                  const ZoneEvidence& evidence) const;
+                  const ZoneEvidence& evidence) const {
+    const std::optional<OffsetChoice> choice = offsets(local, block_utc, evidence);
+    return {local, choice && choice->decided() ? std::optional(choice->earlier) : std::nullopt};
+  }
+
+  std::optional<OffsetChoice> offsets(LogTime local, std::optional<LogTime> block_utc,
+                                      const ZoneEvidence& evidence) const;
+
+  // The zone that overrides the files, or empty.
+  std::string zone_name() const;
 
  private:
   struct Zone;
