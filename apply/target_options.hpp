@@ -1,10 +1,9 @@
 #pragma once
 
-#include <optional>
 #include <string>
 
 #include "apply/sql/options.hpp"
-#include "base/bytes.hpp"
+#include "logparse/rows/value.hpp"
 
 namespace trnkit {
 
@@ -12,6 +11,7 @@ struct TargetOptions {
   std::string url;               // may hold a password: never print or store it
   std::string task = "default";  // letters, digits, - and _; each has a ledger of its own
   std::string database;          // the source's name
+  SridChoice srid;
   SqlOptions sql;
 };
 
