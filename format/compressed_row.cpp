@@ -128,6 +128,15 @@ Reader::Reader(ByteView record) {
   end_ = rest.data() - record.data() + long_values_.size();
 }
 
+bool Reader::has_complex() const {
+  for (size_t at = 0; at < long_ends_.size(); at += 2) {
+    if ((long_ends_.get<u16>(at) & plain_row::kComplex) != 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
 Entry Reader::next_long() {
   const u16 stated = long_ends_.get<u16>(0);
   long_ends_ = long_ends_.from(2);

@@ -64,6 +64,9 @@ class Reader {
   size_t columns() const { return columns_; }
   size_t end_of_columns() const { return end_; }
 
+  // Whether any column that is still to be taken is complex.
+  bool has_complex() const;
+
   // At most columns() times.
   Entry next() {
     const u8 descriptor = descriptor_of(column_++);

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/buffer.hpp"
+#include "format/compressed_row.hpp"
 #include "logparse/rows/column_type.hpp"
 
 namespace trnkit {
@@ -35,7 +36,22 @@ class RowLayout {
   const std::vector<StoredColumn>& columns() const { return columns_; }
 
  private:
+  friend class RowDecoder;
+
+  // How a plain record holds a column, worked out once.
+  enum class Form : u8 { fixed, bit, variable, variable_of_fixed_type, sparse };
+  struct Place {
+    Form form;
+    u8 bit_position;
+    u16 null_bit;
+    u16 at;  // the offset, or the number of the variable column from 0
+    u16 width;
+  };
+
   std::vector<StoredColumn> columns_;
+  std::vector<Place> places_;
+  std::vector<std::pair<u16, u16>> sparse_columns_;  // sparse id and column, sorted
+  size_t fixed_size_ = 0;                            // of all columns of fixed width
   size_t physical_columns_;
   bool has_sparse_vector_;
 };
@@ -86,7 +102,21 @@ class RowDecoder {
   std::span<const OffRowPointer> off_row_pointers(const RowLayout& layout, ByteView record);
 
  private:
+  struct PlainRecord;
+
+  // These fill cells_, and list in pointers_ the columns that they could not fill.
+  void read(const RowLayout& layout, ByteView record);
+  void read_plain(const RowLayout& layout, ByteView record);
+  void read_sparse(const RowLayout& layout, ByteView vector);
+  void read_compressed(const RowLayout& layout, ByteView record);
+  Cell absent(const RowLayout& layout, size_t column);
+  Cell off_row(size_t column, ByteView pointer);
+
+  void attach(ByteView attached);
+
   std::vector<Cell> cells_;
+  std::vector<compressed_row::Entry> entries_;
+  u8* unused_scratch_ = nullptr;
   std::vector<OffRowPointer> pointers_;
   Buffer scratch_;
 };
