@@ -1,1 +1,3 @@
-trnkit_folder(engine PUBLIC trnkit_apply)
+find_package(ZLIB REQUIRED GLOBAL)
+trnkit_folder(engine PUBLIC trnkit_apply PRIVATE ZLIB::ZLIB absl::flat_hash_map absl::flat_hash_set
+              TEST trnkit_testdata)

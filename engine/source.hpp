@@ -6,8 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "backupreader/inventory.hpp"
 #include "logparse/changes/change_stream.hpp"
 #include "logparse/changes/snapshot.hpp"
+#include "lsn/commit_index.hpp"
 
 namespace trnkit {
 
@@ -17,6 +19,7 @@ struct SourceOptions {
   std::string fork;                // needed if restored copies went separate ways
   std::string timezone;            // overrides what the files say about the server's clock
   unsigned threads = 0;            // 0: one for each core
+  bool follow = false;             // files may still be arriving: see InputOptions
 };
 
 // POINTs as users write them: LSNs, times, marks or checkpoints. Empty means open-ended.
@@ -33,8 +36,20 @@ class Source {
 
   Services services();
 
-  // The commits that a window selects.
+  const Inventory& inventory() const;
+
+  // Looks at the paths again. True if anything changed.
+  bool rescan();
+
+  // The commits that a window selects. Throws InputError for a point outside the log: BeyondLog if
+  // more log may reach it.
   CommitRange resolve(const Window& window);
+
+  // Look-ups between times and LSNs, which need no base. The reference lasts until a rescan.
+  CommitIndex& commits();
+
+  // All the log of the input as unbroken pieces, in LSN order. It lasts until a rescan.
+  const std::vector<Log>& log_pieces();
 
   // Without `range.from`, starts at the end of the oldest base from which the log is unbroken.
   ChangeStream changes(CommitRange range, DecodeOptions options);

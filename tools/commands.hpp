@@ -6,10 +6,12 @@
 namespace trnkit {
 
 // For looking at the input.
+void add_records_command(Command& program);
 
 // For reading rows.
 
 // For LSNs and transactions.
+void add_lsn_command(Command& program);
 
 // For targets.
 
