@@ -1,9 +1,12 @@
 // From batches of changes to the bytes of a text format.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
+#include "base/observer.hpp"
+#include "base/pipeline.hpp"
 #include "logparse/changes/change.hpp"
 #include "logparse/rows/value.hpp"
 
@@ -11,10 +14,17 @@ namespace trnkit {
 
 struct EncoderOptions {
   SridChoice srid;
-  std::string database;               // the source's name, for debezium
-  std::string server = "trnkit";      // Debezium's topic prefix
-  bool connect_schemas = false;       // debezium: wrap each key and value with its Connect schema
-  bool transaction_metadata = false;  // debezium: BEGIN and END events
+  std::string database;           // the source's name
+  std::string server = "trnkit";  // the start of every topic's name
+  bool with_keys = false;         // lines are whole messages: topic, key and value
+  Observer* observer = nullptr;
+
+  // For debezium, after its connector's settings.
+  bool connect_schemas = false;
+  bool transaction_metadata = false;
+  bool tombstones = true;
+  std::string decimal_handling = "precise";  // or "string" or "double"
+  std::string time_precision = "adaptive";   // or "isostring"
 };
 
 class Encoder {
@@ -28,14 +38,24 @@ class Encoder {
   // Many threads may call this at once. Throws InputError, naming the table and the column, for a
   // value that cannot be decoded.
   virtual Buffer encode(const ChangeBatch& batch) const = 0;
+
+  // For a stream, in which a transaction can span batches: call this for each in order, and run the
+  // results on any thread.
+  virtual std::function<Buffer()> schedule(ChangeBatch batch);
 };
+
+// Encodes in parallel what `next` gives until it gives nothing, with the prologue and the epilogue.
+void encode_all(Encoder& encoder, Workers& workers,
+                const std::function<std::optional<ChangeBatch>()>& next,
+                const std::function<void(ByteView)>& write);
 
 // These throw UsageError for an unknown format.
 
 // A line for each event. Formats: json, debezium, dms.
 std::unique_ptr<Encoder> make_event_encoder(std::string_view format, const EncoderOptions& options);
 
-// A line for the `after` row of each change, all of which belong to `table`. Formats: json, csv.
+// A line for the `after` row of each change, all of which belong to `table`. Formats: json, csv,
+// debezium, dms.
 std::unique_ptr<Encoder> make_row_encoder(std::string_view format, const Table& table,
                                           const EncoderOptions& options);
 

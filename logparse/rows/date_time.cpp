@@ -1,6 +1,6 @@
-#include <chrono>
 #include <cstdlib>
 
+#include "base/calendar.hpp"
 #include "base/error.hpp"
 #include "logparse/rows/digits.hpp"
 #include "logparse/rows/value.hpp"
@@ -8,9 +8,9 @@
 namespace trnkit {
 namespace {
 
-constexpr i32 kDayOfYear1 = -719'162;
-constexpr i32 kDayOfYear1900 = -25'567;
-constexpr i32 kDayOfYear10000 = 2'932'897;
+constexpr i32 kDayOfYear1 = -kDayOf1970;
+constexpr i32 kDayOfYear1900 = kDayOf1900 - kDayOf1970;
+constexpr i32 kDayOfYear10000 = kLastDay + 1 - kDayOf1970;
 constexpr i64 kTicksPerMinute = DateTime::kTicksPerSecond * 60;
 constexpr int kTickDigits = 7;
 constexpr size_t kDateSize = 3;
@@ -43,7 +43,7 @@ inline DateTime read_unchecked(const ColumnType& type, ByteView bytes) {
     case SqlType::smalldatetime:
       return {kDayOfYear1900 + bytes.get<u16>(2), bytes.get<u16>(0) * kTicksPerMinute};
     case SqlType::datetime: {
-      const i64 milliseconds = (i64{bytes.get<u32>(0)} * 10 + 1) / 3;
+      const auto milliseconds = static_cast<i64>(milliseconds_of_ticks(bytes.get<u32>(0)));
       const i64 days = std::max<i64>(bytes.get<i32>(4), 2 * kDayOfYear1) + kDayOfYear1900;
       return {static_cast<i32>(days), milliseconds * (DateTime::kTicksPerSecond / 1000)};
     }
@@ -58,23 +58,6 @@ inline DateTime read_unchecked(const ColumnType& type, ByteView bytes) {
 inline bool in_range(const DateTime& value) {
   return value.days >= kDayOfYear1 && value.days < kDayOfYear10000 &&
          static_cast<u64>(value.ticks) < DateTime::kTicksPerDay;
-}
-
-inline char* write_two_digits(char* out, u32 number) {
-  static constexpr auto kPairs = [] {
-    std::array<std::array<char, 2>, 100> pairs{};
-    for (int i = 0; i < 100; ++i) {
-      pairs[i] = {static_cast<char>('0' + i / 10), static_cast<char>('0' + i % 10)};
-    }
-    return pairs;
-  }();
-  std::memcpy(out, kPairs[number].data(), 2);
-  return out + 2;
-}
-
-inline char* write_marked_pair(char* out, char mark, u32 number) {
-  *out = mark;
-  return write_two_digits(out + 1, number);
 }
 
 }  // namespace
@@ -96,19 +79,10 @@ DateTime read_date_time(const ColumnType& type, ByteView bytes) {
   return value;
 }
 
-char* write_date(char* out, i32 days) {
-  const std::chrono::year_month_day date{std::chrono::sys_days{std::chrono::days{days}}};
-  const u32 year = static_cast<int>(date.year());
-  out = write_two_digits(write_two_digits(out, year / 100 % 100), year % 100);
-  out = write_marked_pair(out, '-', static_cast<u32>(date.month()));
-  return write_marked_pair(out, '-', static_cast<u32>(date.day()));
-}
+char* write_date(char* out, i32 days) { return write_calendar_date(out, days + kDayOf1970); }
 
 char* write_time(char* out, i64 ticks, int digits) {
-  const auto seconds = static_cast<u32>(static_cast<u64>(ticks) / DateTime::kTicksPerSecond);
-  out = write_two_digits(out, seconds / 3600);
-  out = write_marked_pair(out, ':', seconds / 60 % 60);
-  out = write_marked_pair(out, ':', seconds % 60);
+  out = write_time_of_day(out, static_cast<u64>(ticks) / DateTime::kTicksPerSecond);
   // Seven digits leave the first of eight for the point.
   const u64 fraction = eight_digits(static_cast<u64>(ticks) % DateTime::kTicksPerSecond);
   return write_word(out, fraction | kEightZeros << 8 | '.', digits == 0 ? 0 : digits + 1);
@@ -130,11 +104,7 @@ char* write_date_time(char* out, const ColumnType& type, ByteView bytes, char se
   const int digits =
       type.id == SqlType::datetime ? 3 : (type.id == SqlType::smalldatetime ? 0 : type.scale);
   out = write_time(out, value.ticks, digits);
-  if (type.id != SqlType::datetimeoffset) {
-    return out;
-  }
-  out = write_marked_pair(out, value.offset < 0 ? '-' : '+', std::abs(value.offset) / 60);
-  return write_marked_pair(out, ':', std::abs(value.offset) % 60);
+  return type.id == SqlType::datetimeoffset ? write_utc_offset(out, value.offset) : out;
 }
 
 }  // namespace trnkit

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <absl/strings/escaping.h>
-
 #include "base/error.hpp"
 #include "logparse/rows/code_page.hpp"
 #include "logparse/rows/neutral_type.hpp"
@@ -245,15 +243,30 @@ std::optional<size_t> cut_length(const ColumnType& type, ByteView bytes, size_t 
   return even != 0 && is_high_surrogate(bytes.get<u16>(even - 2)) ? even - 2 : even;
 }
 
-void append_base64(Buffer& out, ByteView bytes) {
-  constexpr size_t kPiece = size_t{3} << 12;  // a multiple of 3 needs no padding
-  thread_local std::string piece;
-  out.room((bytes.size() + 2) / 3 * 4);
-  for (size_t at = 0; at < bytes.size(); at += kPiece) {
-    const std::string_view source = bytes.chars().substr(at, kPiece);
-    absl::Base64Escape({source.data(), source.size()}, &piece);
-    out.append(piece);
+// Abseil's writes only to a std::string, which cannot spill and costs an allocation.
+char* write_base64(char* out, ByteView bytes) {
+  constexpr std::string_view kDigits =
+      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+  const auto write_group = [&](u32 group) {
+    const std::array digits{kDigits[group >> 18], kDigits[group >> 12 & 63],
+                            kDigits[group >> 6 & 63], kDigits[group & 63]};
+    out = std::copy(digits.begin(), digits.end(), out);
+  };
+  const u8* in = bytes.begin();
+  for (; bytes.end() - in >= 3; in += 3) {
+    write_group(in[0] << 16 | in[1] << 8 | in[2]);
   }
+  if (const size_t rest = bytes.end() - in; rest != 0) {
+    write_group(in[0] << 16 | (rest == 2 ? in[1] << 8 : 0));
+    std::fill(out - (3 - rest), out, '=');
+  }
+  return out;
+}
+
+void append_base64(Buffer& out, ByteView bytes) {
+  constexpr size_t kSpare = size_t{64} << 10;  // so that what follows a huge value fits too
+  const size_t size = (bytes.size() + 2) / 3 * 4;
+  out.advance_to(write_base64(out.room(size + (size > kSpare ? kSpare : 0)), bytes));
 }
 
 void append_hex(Buffer& out, ByteView bytes) {

@@ -81,6 +81,9 @@ char* write_guid(char* out, ByteView bytes);           // upper case
 // Any type of read_date_time, as in JSON; `separator` stands between date and time.
 char* write_date_time(char* out, const ColumnType& type, ByteView bytes, char separator = 'T');
 
+// Uses only the four bytes that each three, or fewer at the end, become.
+char* write_base64(char* out, ByteView bytes);
+
 // A uniqueidentifier's 16 bytes in the order in which they print. It uses only those 16.
 char* write_guid_bytes(char* out, ByteView bytes);
 

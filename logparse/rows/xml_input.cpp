@@ -4,6 +4,7 @@
 #include <charconv>
 #include <cmath>
 
+#include "base/calendar.hpp"
 #include "base/error.hpp"
 #include "logparse/rows/neutral_type.hpp"
 #include "logparse/rows/text.hpp"
@@ -82,9 +83,11 @@ void trim_fraction(Buffer& out) {
 }
 
 void append_zone(Buffer& out, int minutes) {
-  out.append(minutes == 0 ? "Z"
-                          : fmt::format("{}{:02}:{:02}", minutes < 0 ? '-' : '+',
-                                        std::abs(minutes) / 60, std::abs(minutes) % 60));
+  if (minutes == 0) {
+    out.push_back('Z');
+  } else {
+    out.advance_to(write_utc_offset(out.room(kMostScalarText), minutes));
+  }
 }
 
 // XQuery's form: "1.5" from a millionth up to a million, and "1.0E7" beyond.
