@@ -1,1 +1,1 @@
-trnkit_folder(apply PUBLIC trnkit_changes)
+trnkit_folder(apply PUBLIC trnkit_changes PRIVATE absl::flat_hash_map)

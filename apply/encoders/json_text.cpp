@@ -53,10 +53,4 @@ void append_json_string(Buffer& out, std::string_view text) {
   out.push_back('"');
 }
 
-std::string json_string(std::string_view text) {
-  Buffer out;
-  append_json_string(out, text);
-  return std::string(out.chars());
-}
-
 }  // namespace trnkit

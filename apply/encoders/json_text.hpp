@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/buffer.hpp"
+#include "base/json.hpp"
 
 namespace trnkit {
 
@@ -46,7 +47,6 @@ char* write_literal(char* out, const char (&text)[N]) {
 
 // UTF-8 text as a JSON string, with its quotes.
 void append_json_string(Buffer& out, std::string_view text);
-std::string json_string(std::string_view text);
 
 // Joins `render(item)` for each item into a JSON array.
 template <class Range, class Render>
