@@ -1,1 +1,5 @@
-trnkit_folder(backupreader PUBLIC trnkit_format)
+find_package(ICU REQUIRED GLOBAL COMPONENTS uc)
+find_package(ZLIB REQUIRED GLOBAL)
+pkg_check_modules(libzstd REQUIRED IMPORTED_TARGET GLOBAL libzstd)
+trnkit_folder(backupreader PUBLIC trnkit_format absl::flat_hash_map
+              PRIVATE ICU::uc ZLIB::ZLIB PkgConfig::libzstd TEST ZLIB::ZLIB PkgConfig::libzstd)

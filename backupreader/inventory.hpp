@@ -70,8 +70,15 @@ class Inventory {
   // differential backups, and all VLFs of an .ldf. THIS LOG CAN HAVE HOLES, where a segment's
   // `first` is not its predecessor's `end`. A hole that is only the unlogged time before a base,
   // or lies among an .ldf's inactive VLFs, is no error; one of gaps() within [from, end) throws
-  // InputError, as does a backup in that range that cannot be read.
+  // InputError, as does a backup in that range that cannot be read. The log is not cut to the
+  // range. A gap before the first log backup is only warned of.
   Log all_log(std::optional<Lsn> from = {}, std::optional<Lsn> end = {}) const;
+
+  // The same log, but this never throws: gaps and backups that cannot be read are holes too.
+  Log readable_log() const;
+
+  // The last LSN, excluded, of the last backup set in a file. Throws UsageError if it has none.
+  Lsn end_of_backup(const std::string& path) const;
 
   // For the changes that commit in [from, end).
   //

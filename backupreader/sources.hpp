@@ -35,6 +35,7 @@ struct LogSegment {
   Lsn first;
   Lsn end;
   ZoneEvidence zone;
+  std::vector<std::string> paths;  // of every file that holds some of its bytes
 };
 
 // Segments in LSN order that do not overlap, together covering [first, end).

@@ -6,6 +6,7 @@
 namespace trnkit {
 
 // For looking at the input.
+void add_info_command(Command& program);
 void add_records_command(Command& program);
 
 // For reading rows.

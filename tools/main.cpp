@@ -11,6 +11,7 @@ namespace {
 
 void declare_commands([[maybe_unused]] trnkit::Command& program) {
   // For looking at the input.
+  add_info_command(program);
 
   // For reading rows.
 

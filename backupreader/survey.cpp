@@ -1,0 +1,249 @@
+#include "backupreader/survey.hpp"
+
+#include <algorithm>
+#include <ctime>
+#include <set>
+
+#include <absl/strings/match.h>
+#include <dirent.h>
+#include <sys/stat.h>
+
+#include "backupreader/vlf_layout.hpp"
+#include "format/checksum.hpp"
+
+namespace trnkit {
+
+struct Survey::Listed {
+  std::string path;
+  struct stat facts {};
+  bool named = false;   // rather than found in a folder
+  std::string failure;  // why it cannot be looked at
+};
+
+namespace {
+
+// Copying in parallel leaves holes for a while, which look like damage.
+constexpr i64 kSecondsToSettle = 3;
+
+template <class Listed>
+class FileLister {
+ public:
+  std::vector<Listed> list(const std::vector<std::string>& paths, bool must_exist) {
+    for (const std::string& path : paths) {
+      Listed listed{path, {}, true};
+      if (stat(path.c_str(), &listed.facts) != 0) {
+        if (must_exist) {
+          throw UsageError("cannot find {}: {}", path, errno_text());
+        }
+      } else if (!add(listed)) {
+        throw UsageError("{} is neither a file nor a folder; save it to a file first", path);
+      }
+    }
+    while (!folders_.empty()) {
+      const std::string folder = std::move(folders_.back());
+      folders_.pop_back();
+      list_folder(folder);
+    }
+    return std::move(files_);
+  }
+
+ private:
+  // Links can lead to the same thing twice, or in a circle.
+  bool add(const Listed& listed) {
+    const bool is_folder = S_ISDIR(listed.facts.st_mode);
+    if (!is_folder && !S_ISREG(listed.facts.st_mode)) {
+      return false;
+    }
+    if (seen_.emplace(listed.facts.st_dev, listed.facts.st_ino).second) {
+      if (is_folder) {
+        folders_.push_back(listed.path);
+      } else {
+        files_.push_back(listed);
+      }
+    }
+    return true;
+  }
+
+  void list_folder(const std::string& folder) {
+    const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(folder.c_str()), closedir);
+    if (!stream) {
+      if (!folder.ends_with("/lost+found") && !folder.ends_with("/System Volume Information")) {
+        files_.push_back({folder, {}, false, errno_text()});
+      }
+      return;
+    }
+    std::set<std::string> names;
+    while (const dirent* entry = readdir(stream.get())) {
+      names.insert(entry->d_name);
+    }
+    names.erase(".");
+    names.erase("..");
+    const std::string prefix = folder.ends_with('/') ? folder : folder + '/';
+    for (const std::string& name : names) {
+      Listed listed{prefix + name};
+      if (stat(listed.path.c_str(), &listed.facts) == 0) {
+        add(listed);
+      } else if (errno != ENOENT && errno != ELOOP) {
+        files_.push_back({listed.path, {}, false, errno_text()});
+      }
+    }
+  }
+
+  std::vector<Listed> files_;
+  std::vector<std::string> folders_;
+  std::set<std::pair<dev_t, ino_t>> seen_;
+};
+
+bool is_readable_content(ByteView start) {
+  return starts_backup(start) || starts_database_file(start);
+}
+
+// Whether a file that does not start as one of SQL Server's goes on like one.
+bool has_damaged_start(const InputFile& file) {
+  if (file.size() % kSectorSize != 0) {
+    return false;
+  }
+  const std::string bytes = file.read_some(kPageSize, page::kHeaderSize);
+  const ByteView second(bytes);
+  if (second.size() == page::kHeaderSize &&
+      ((second[page::kType] == PageType::pfs &&
+        page::is_page(second, {second[page::kId].file, 1})) ||
+       (second[vlf_header::kSignature] == vlf_header::kSignatureValue &&
+        second[vlf_header::kOffset] == kPageSize))) {
+    return true;
+  }
+  return closing_filemark(file).has_value();
+}
+
+bool is_named_like_input(absl::string_view path) {
+  for (const char* packed : {".gz", ".zst", ".zip", ".7z"}) {
+    if (absl::EndsWithIgnoreCase(path, packed)) {
+      path.remove_suffix(std::string_view(packed).size());
+    }
+  }
+  constexpr std::array kEndings{".bak", ".trn", ".dif", ".diff", ".mdf",
+                                ".ndf", ".ldf", ".sqb", ".safe", ".lsb"};
+  return std::ranges::any_of(
+      kEndings, [&](const char* ending) { return absl::EndsWithIgnoreCase(path, ending); });
+}
+
+}  // namespace
+
+Survey::Survey(std::vector<std::string> paths, bool follow, Observer& observer)
+    : paths_(std::move(paths)), follow_(follow), observer_(observer) {}
+
+bool Survey::scan() {
+  const std::vector<Listed> files = FileLister<Listed>().list(paths_, !scanned_);
+  scanned_ = true;
+  std::map<std::string, Entry> entries;
+  bool changed = false;
+  for (const Listed& listed : files) {
+    const auto nanoseconds = [](timespec time) {
+      return static_cast<i64>(static_cast<u64>(time.tv_sec) * 1'000'000'000 + time.tv_nsec);
+    };
+    const std::array<i64, 3> version{listed.facts.st_size, nanoseconds(listed.facts.st_mtim),
+                                     nanoseconds(listed.facts.st_ctim)};
+    auto known = entries_.extract(listed.path);
+    if (known && known.mapped().version == version && !known.mapped().settling) {
+      entries.insert(std::move(known));
+      continue;
+    }
+    observer_.progress("reading headers", entries.size(), files.size());
+    (entries[listed.path] = examine(listed)).version = version;
+    changed = true;
+  }
+  changed |= !entries_.empty();
+  entries_ = std::move(entries);
+  return changed;
+}
+
+Survey::Entry Survey::examine(const Listed& listed) {
+  Entry entry;
+  try {
+    read_content(listed, entry);
+  } catch (const InputError& error) {
+    entry.flaw = Flaw::of(error, listed.path);
+  }
+  if (!follow_ || std::time(nullptr) - listed.facts.st_ctime >= kSecondsToSettle) {
+    return entry;
+  }
+  const auto excuse = [&](std::optional<Flaw>& flaw) {
+    if (flaw && flaw->kind == Flaw::Kind::damaged) {
+      flaw->kind = Flaw::Kind::incomplete;
+      entry.settling = true;
+    }
+  };
+  excuse(entry.flaw);
+  if (!entry.stripes.empty()) {
+    Stripe last = *entry.stripes.back();
+    excuse(last.flaw);
+    entry.stripes.back() = std::make_shared<const Stripe>(std::move(last));
+  }
+  return entry;
+}
+
+void Survey::read_content(const Listed& listed, Entry& entry) {
+  if (!listed.failure.empty()) {
+    throw InputError("cannot look into {}: {}", listed.path, listed.failure);
+  }
+  const InputFilePtr stored = open_input_file(listed.path);
+  InputFilePtr file = stored;
+  std::string start = file->read_some(0, page::kHeaderSize);
+  if (is_archive(start)) {
+    file = unpacker_.unpack(*stored, is_readable_content);
+    start = file ? file->read_some(0, page::kHeaderSize) : "";
+  }
+  if (starts_backup(start)) {
+    BackupFile backups = read_backup_file(file);
+    entry.stripes = std::move(backups.stripes);
+    entry.flaw = std::move(backups.flaw);
+  } else if (starts_database_file(start)) {
+    entry.database_file = read_database_file(file);
+  } else {
+    pass_over(listed, *stored);
+  }
+}
+
+void Survey::pass_over(const Listed& listed, const InputFile& file) {
+  if (has_damaged_start(file)) {
+    throw InputError("{} is damaged: its first bytes are not those of a backup or database file",
+                     listed.path);
+  }
+  const bool is_blank = is_all_zero(file.read_some(0, kSectorSize));
+  const std::string reason =
+      is_blank ? fmt::format("{} is empty, or starts with zeros", listed.path)
+               : fmt::format(
+                     "{} is not a native SQL Server backup, data file or log file; "
+                     "third-party backups (LiteSpeed, SQL Backup, SQL Safe) must be "
+                     "converted first, and archives other than .gz and .zst unpacked",
+                     listed.path);
+  if (listed.named && is_blank) {
+    throw EndsEarly("{}", reason);
+  }
+  if (listed.named) {
+    throw Unsupported("{}", reason);
+  }
+  if (is_named_like_input(listed.path) && !(follow_ && is_blank)) {
+    observer_.warn("passed over: " + reason);
+  } else {
+    observer_.note(fmt::format("passed over {}: not a backup, data or log file", listed.path));
+  }
+}
+
+Findings Survey::findings() const {
+  Findings findings;
+  std::vector<StripePtr> stripes;
+  for (const auto& [path, entry] : entries_) {
+    stripes.insert(stripes.end(), entry.stripes.begin(), entry.stripes.end());
+    if (entry.database_file) {
+      findings.database_files.push_back(entry.database_file);
+    }
+    if (entry.flaw) {
+      findings.unreadable.push_back(*entry.flaw);
+    }
+  }
+  findings.sets = assemble_sets(stripes);
+  return findings;
+}
+
+}  // namespace trnkit
