@@ -29,19 +29,22 @@ struct LogBlock {
     return bytes[log_block::kClosedAtUtc];
   }
 
+  Record record(u16 slot) const {
+    const size_t count = Wire<u16>::load(bytes.data() + log_block::kRecordCount.offset);
+    const u8* entry = bytes.end() - 2 * slot;
+    const size_t start = Wire<u16>::load(entry);
+    const size_t end = slot == count ? bytes.size() - 2 * count : Wire<u16>::load(entry - 2);
+    if (start + record::kHeaderSize > end || end > bytes.size()) [[unlikely]] {
+      throw_bad_slot(slot);
+    }
+    return {{vlf, number, slot}, {bytes.data() + start, end - start}};
+  }
+
   // Calls visit(const Record&) for each record that was asked for.
   template <class Visit>
   void for_each_record(Visit&& visit) const {
-    const size_t count = bytes[log_block::kRecordCount];
-    const u8* slot_array_end = bytes.end();
     for (u16 slot = first_slot; slot < end_slot; ++slot) {
-      const size_t start = Wire<u16>::load(slot_array_end - 2 * slot);
-      const size_t end =
-          slot == count ? bytes.size() - 2 * count : Wire<u16>::load(slot_array_end - 2 * slot - 2);
-      if (start + record::kHeaderSize > end || end > bytes.size()) [[unlikely]] {
-        throw_bad_slot(slot);
-      }
-      visit(Record{{vlf, number, slot}, {bytes.data() + start, end - start}});
+      visit(record(slot));
     }
   }
 

@@ -1,0 +1,27 @@
+#include "logparse/pages/page_memory.hpp"
+
+#include <algorithm>
+
+namespace trnkit {
+
+void* PageMemory::do_allocate(size_t size, size_t /*alignment*/) {
+  constexpr size_t kFirstSlab = size_t{1} << 20;
+  constexpr size_t kLargestSlab = size_t{32} << 20;
+  size = round_up(size, alignof(std::max_align_t));
+  if (void*& head = free_[size]; head != nullptr) {
+    return std::exchange(head, *static_cast<void**>(head));
+  }
+  if (slabs_.empty() || slabs_.back().size() - used_ < size) {
+    const size_t last = slabs_.empty() ? 0 : slabs_.back().size();
+    slabs_.emplace_back(std::max(size, std::clamp(4 * last, kFirstSlab, kLargestSlab)));
+    used_ = 0;
+  }
+  return slabs_.back().data() + std::exchange(used_, used_ + size);
+}
+
+void PageMemory::do_deallocate(void* block, size_t size, size_t /*alignment*/) {
+  void*& head = free_[round_up(size, alignof(std::max_align_t))];
+  *static_cast<void**>(block) = std::exchange(head, block);
+}
+
+}  // namespace trnkit

@@ -1,0 +1,100 @@
+// The database's pages as of a moving LSN: those that records changed, over those of the base.
+#pragma once
+
+#include <vector>
+
+#include <absl/container/flat_hash_map.h>
+
+#include "logparse/pages/page_history.hpp"
+#include "logparse/pages/page_memory.hpp"
+#include "logparse/pages/shadow_page.hpp"
+
+namespace trnkit {
+
+// Const calls are thread-safe among themselves. The chain must outlive the store.
+class PageStore {
+ public:
+  // Starts with every record before `start` applied. See PageHistory for `window_start`.
+  PageStore(const Chain& chain, Lsn start, Lsn window_start);
+
+  // Records before this LSN are applied, or were passed over by the caller.
+  Lsn position() const { return position_; }
+  void set_position(Lsn position) { position_ = position; }
+
+  struct Prepared {
+    ShadowPage& page;
+    PageFault fault;  // set if the record shows that our copy, thought whole, was not the page
+  };
+
+  // The record's page as it was just before it. Follow with apply().
+  Prepared prepare(const Record& record) {
+    if (record.page() != recent_id_ || recent_ == nullptr) {
+      const auto found = pages_.find(record.page());
+      recent_id_ = record.page();
+      recent_ = found == pages_.end() ? nullptr : found->second;
+    }
+    if (recent_ != nullptr && recent_->lsn() == record[record::kPreviousPageLsn] &&
+        recent_->fault() == PageFault::none) [[likely]] {
+      return {*recent_, PageFault::none};
+    }
+    return prepare_slowly(record);
+  }
+
+  // Returns the fault if the record could not be redone.
+  PageFault apply(const Record& record, ShadowPage& page);
+
+  // Both steps, for a record whose rows are of no interest.
+  void redo_record(const Record& record) { apply(record, prepare(record).page); }
+
+  // Drops a page that now belongs to something whose records are passed over.
+  void evict(PageId id);
+
+  // A page was allocated to `unit` by a transaction that began at `since`. Until it is formatted,
+  // it holds what was written to it without logging.
+  void expect_format(PageId id, AllocationUnitId unit, Lsn since);
+  bool awaits_format(PageId id) const;
+
+  // The page as of the position. `scratch` holds it if it is not kept here.
+  const ShadowPage& read(PageId id, ShadowPage& scratch) const;
+
+  // The same, and keeps it: for pages that are asked for again and again.
+  const ShadowPage& keep(PageId id);
+
+  // Null unless the page is kept here.
+  const ShadowPage* find(PageId id) const;
+  std::vector<PageId> kept_pages() const;
+
+ private:
+  // Rows that an INSERT_ROWS copied, and that a DELETE_SPLIT has yet to remove from their source.
+  struct Copy {
+    PageId page;
+    size_t slot = 0;
+    size_t count = 0;
+  };
+
+  ShadowPage& place_for(PageId id);
+  Prepared prepare_slowly(const Record& record);
+  void load(PageId id, Lsn lsn, ShadowPage& out) const;
+  void note_compressed_copy(const Record& insert, ShadowPage& page);
+  void move_expanded_rows(const Record& split, const ShadowPage& source);
+  void check_iam_range(const Record& bits, ShadowPage& page);
+
+  const Chain& chain_;
+  PageHistory history_;
+  Lsn position_;
+  PageMemory memory_;
+  absl::flat_hash_map<PageId, ShadowPage*> pages_;  // in memory_, which frees them
+  PageId recent_id_;
+  ShadowPage* recent_ = nullptr;
+
+  // For partial pages: the LSN of the base's copy, which can take their place from there on.
+  absl::flat_hash_map<PageId, Lsn> whole_again_at_;
+  absl::flat_hash_map<TransactionId, Copy> copies_;
+  struct {
+    TransactionId transaction{};
+    PageId map;
+    u16 bit = 0;
+  } last_extent_;
+};
+
+}  // namespace trnkit

@@ -1,0 +1,31 @@
+// The redo rules: what each log record does to its page.
+#pragma once
+
+#include "logparse/pages/shadow_page.hpp"
+#include "logparse/records/record.hpp"
+
+namespace trnkit {
+
+// Applies a record and moves the page's LSN. If the record contradicts the page, or its operation
+// is unknown, the page's rows are forgotten and that fault is returned.
+PageFault redo(const Record& record, ShadowPage& page);
+
+// Fills in an unknown row if the record, which is yet to be redone, spells all of it out.
+void learn_row(const Record& record, ShadowPage& page);
+
+// PFS, GAM and IAM pages. Their records set bytes or bits outright, so they can be redone on any
+// later copy, and their LSNs are not checked: not every change to a PFS page moves its LSN.
+bool changes_allocation(const Record& record);
+
+// Whether a record can matter to rows. Ghost bits, free space, change maps, boot page and file
+// headers cannot.
+bool affects_rows(const Record& record);
+
+// An allocation map that nothing is set in.
+void format_empty_map(ShadowPage& page, PageType type);
+
+// The pieces that undoing shares with redoing.
+void set_bits(const Record& record, ShadowPage& page, bool value);
+void store_fragment_length(ShadowPage& page, size_t slot);
+
+}  // namespace trnkit

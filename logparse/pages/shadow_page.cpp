@@ -1,0 +1,236 @@
+#include "logparse/pages/shadow_page.hpp"
+
+#include <algorithm>
+
+#include "base/buffer.hpp"
+#include "base/error.hpp"
+#include "format/row.hpp"
+
+namespace trnkit {
+namespace {
+
+// A real page's rows, our wider slots, and room to move rows that grow.
+constexpr size_t kUsualCapacity = kPageSize + 1536;
+
+// Far above what a real page can hold, even expanded.
+constexpr size_t kMostSlots = kPageSize / 2;
+constexpr size_t kMostRowSize = 2 * kPageSize;
+
+// Whether a page's records frame themselves in the usual way.
+bool holds_records(PageType type) {
+  return type <= PageType::text_tree || (type >= PageType::gam && type <= PageType::pfs);
+}
+
+// With the padding that the log shows too.
+ByteView stored_record(ByteView image, size_t offset) {
+  if (offset < page::kHeaderSize) {
+    throw InputError("a slot points into the header");
+  }
+  const ByteView rest = image.from(offset);
+  const size_t length = record_length(rest, image[page::kFixedLength]);
+  const RecordKind kind = record_kind(rest);
+  const bool padded = kind != RecordKind::index && kind != RecordKind::ghost_index;
+  return rest.first(padded ? std::max(length, plain_row::kLeastSpace) : length);
+}
+
+}  // namespace
+
+const char* describe(PageFault fault) {
+  switch (fault) {
+    case PageFault::none:
+      return "has a row that neither the base nor the log spells out";
+    case PageFault::not_in_base:
+      return "is not in the base; give a full backup that holds it";
+    case PageFault::reused:
+      return "was reused before the base was taken; give an older base";
+    case PageFault::unlogged:
+      return "was filled without logging, by a bulk load or an index build under SIMPLE or "
+             "BULK_LOGGED recovery; start from a later full or differential backup";
+    case PageFault::newer_than_log:
+      return "is newer than the log, as in a file copied while it was open; give its log file too";
+    case PageFault::broken_chain:
+      return "does not have the LSN that the log expects: base and log do not belong together";
+    case PageFault::contradicted:
+      return "does not hold what the log says it held";
+    case PageFault::unknown_operation:
+      return "was changed by a log operation that is not supported; start from a later backup";
+  }
+  return "";
+}
+
+ShadowPage::~ShadowPage() {
+  if (block_ != nullptr) {
+    memory_->deallocate(block_, capacity_);
+  }
+}
+
+void ShadowPage::clear() {
+  header_ = {};
+  forget(PageFault::none);
+}
+
+void ShadowPage::forget(PageFault why) {
+  fault_ = why;
+  slots_ = 0;
+  used_ = 0;
+}
+
+void ShadowPage::load(ByteView image) {
+  forget(PageFault::none);
+  put(header(), 0, image.first(page::kHeaderSize));
+  if (!holds_records(type())) {
+    return;
+  }
+  const size_t slots = image[page::kSlotCount];
+  if (slots > (kPageSize - page::kHeaderSize) / 2) {
+    throw InputError("it claims {} slots", slots);
+  }
+  if (has_compression_block() && type() <= PageType::index) {
+    load_expanded(image, slots);
+    return;
+  }
+  const ByteView body = image.sub(page::kHeaderSize, kPageSize - page::kHeaderSize - 2 * slots);
+  reserve(body.size(), slots);
+  std::memcpy(block_, body.data(), body.size());
+  for (; slots_ < slots; ++slots_) {
+    Slot& slot = entry(slots_) = {};
+    if (const u32 offset = image[page::slot_entry(slots_)]; offset != 0) {
+      slot.offset = offset - page::kHeaderSize;
+      slot.length = body.sub(slot.offset, stored_record(image, offset).size()).size();
+      used_ = std::max(used_, slot.offset + slot.length);
+    }
+  }
+}
+
+void ShadowPage::load_expanded(ByteView image, size_t slots) {
+  Buffer expanded;
+  for (size_t slot = 0; slot < slots; ++slot) {
+    expanded.clear();
+    if (const size_t offset = image[page::slot_entry(slot)]; offset != 0) {
+      expand_record(image.from(page::kHeaderSize), stored_record(image, offset), expanded);
+      while (expanded.size() < plain_row::kLeastSpace) {
+        expanded.push_back(0);
+      }
+    }
+    set(slot, expanded.view());
+  }
+}
+
+void ShadowPage::copy_from(const ShadowPage& other) {
+  forget(other.fault_);
+  header_ = other.header_;
+  for (size_t slot = 0; slot < other.slots_; ++slot) {
+    set(slot, other.row(slot));
+    if (!other.knows(slot)) {
+      set_unknown(slot);
+    }
+  }
+}
+
+void ShadowPage::repack(size_t more) {
+  size_t needed = more + slots_ * sizeof(Slot);
+  for (size_t slot = 0; slot < slots_; ++slot) {
+    needed += entry(slot).length;
+  }
+  size_t capacity = kUsualCapacity;
+  while (capacity < needed + capacity / 32) {
+    capacity *= 2;
+  }
+  auto* block = static_cast<u8*>(memory_->allocate(capacity));
+  auto* moved = reinterpret_cast<Slot*>(block + capacity);
+  used_ = 0;
+  for (size_t slot = 0; slot < slots_; ++slot) {
+    const Slot old = entry(slot);
+    *--moved = {old.offset == kUnknown ? kUnknown : used_, old.length};
+    if (old.length != 0) {
+      std::memcpy(block + used_, block_ + old.offset, old.length);
+      used_ += old.length;
+    }
+  }
+  if (block_ != nullptr) {
+    memory_->deallocate(block_, capacity_);
+  }
+  block_ = block;
+  capacity_ = capacity;
+}
+
+void ShadowPage::extend_to(size_t slots) {
+  if (slots <= slots_) {
+    return;
+  }
+  if (slots > kMostSlots) {
+    throw InputError("slot {} is impossible", slots - 1);
+  }
+  reserve(0, slots - slots_);
+  for (; slots_ < slots; ++slots_) {
+    entry(slots_) = {fault_ == PageFault::none ? 0 : kUnknown, 0};
+  }
+}
+
+ShadowPage::Slot ShadowPage::store(ByteView bytes) {
+  reserve(bytes.size(), 1);
+  put({block_, capacity_}, used_, bytes);
+  const auto length = static_cast<u32>(bytes.size());
+  return {std::exchange(used_, used_ + length), length};
+}
+
+void ShadowPage::insert(size_t slot, ByteView bytes) {
+  if ((slot > slots_ && fault_ == PageFault::none) || slots_ >= kMostSlots) {
+    throw InputError("slot {} is past the page's {} rows", slot, slots_);
+  }
+  extend_to(slot);
+  const Slot stored = store(bytes);
+  Slot* last = &entry(slots_);
+  std::memmove(last, last + 1, (slots_ - slot) * sizeof(Slot));
+  entry(slot) = stored;
+  ++slots_;
+}
+
+void ShadowPage::remove(size_t slot, size_t count) {
+  if (slot + count > slots_ && fault_ == PageFault::none) {
+    throw InputError("slot {} is past the page's {} rows", slot + count - 1, slots_);
+  }
+  extend_to(slot + count);
+  if (const size_t later = slots_ - slot - count; later != 0) {
+    Slot* last = &entry(slots_ - 1);
+    std::memmove(last + count, last, later * sizeof(Slot));
+  }
+  slots_ -= count;
+}
+
+void ShadowPage::set(size_t slot, ByteView bytes) {
+  extend_to(slot + 1);
+  entry(slot) = {};
+  const Slot stored = store(bytes);
+  entry(slot) = stored;
+}
+
+void ShadowPage::set_unknown(size_t slot) {
+  extend_to(slot + 1);
+  entry(slot) = {kUnknown, 0};
+}
+
+void ShadowPage::splice(size_t slot, size_t offset, size_t replaced, ByteView bytes) {
+  const size_t old_length = row(slot).size();
+  const size_t length = old_length - replaced + bytes.size();
+  if (old_length == 0 || offset + replaced > old_length || length > kMostRowSize) {
+    throw InputError("{} bytes at offset {} do not fit a row of {}", replaced, offset, old_length);
+  }
+  if (length > old_length) {
+    reserve(length, 0);
+  }
+  Slot& place = entry(slot);
+  const u8* old = block_ + place.offset;
+  if (length > old_length) {
+    std::memcpy(block_ + used_, old, offset);
+    place.offset = std::exchange(used_, used_ + length);
+  }
+  u8* fragment = block_ + place.offset + offset;
+  if (length != old_length) {
+    std::memmove(fragment + bytes.size(), old + offset + replaced, old_length - offset - replaced);
+  }
+  put({fragment, bytes.size()}, 0, bytes);
+  place.length = length;
+}
+
+}  // namespace trnkit
