@@ -1,0 +1,168 @@
+// Bytes that others captured from real servers, with what those servers showed.
+#include <random>
+
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_replace.h>
+#include <gtest/gtest.h>
+
+#include "format/row.hpp"
+#include "logparse/rows/compressed_value.hpp"
+#include "logparse/rows/test_support.hpp"
+
+namespace trnkit {
+namespace {
+
+struct TypeVector {
+  std::string type;
+  bool compressed;
+  std::string bytes;
+  std::string expected;
+
+  bool is_structure() const {
+    return type.find(':') != std::string::npos || type.find('-') != std::string::npos;
+  }
+};
+
+class Captured : public testing::Test {
+ protected:
+  void SetUp() override {
+    for (const std::vector<std::string>& row : shared_table("formats/type-vectors.tsv")) {
+      vectors_.push_back(
+          {row[0], row[1] == "compressed", from_hex(row[2]),
+           absl::StrReplaceAll(row[3],
+                               {{"\\\\", "\\"}, {"\\t", "\t"}, {"\\r", "\r"}, {"\\n", "\n"}})});
+    }
+    if (vectors_.empty()) {
+      GTEST_SKIP() << kNoSharedFiles;
+    }
+  }
+
+  std::string structure(const std::string& start, size_t skip = 0) const {
+    for (const TypeVector& vector : vectors_) {
+      if (vector.type.starts_with(start) && skip-- == 0) {
+        return vector.bytes;
+      }
+    }
+    throw Error("no vector starts with {}", start);
+  }
+
+  std::vector<TypeVector> vectors_;
+};
+
+std::string text_of_vector(const TypeVector& vector) {
+  const ColumnType type = type_named(vector.type);
+  std::vector<u8> scratch(64 + 4 * vector.bytes.size());
+  u8* free = scratch.data();
+  return to_text(type, vector.compressed
+                           ? decompress_value(type, fixed_width(type), vector.bytes, free)
+                           : ByteView(vector.bytes));
+}
+
+// The text of each column of a compressed record, with runs of blanks at the end counted.
+std::string compressed_texts(const std::vector<std::string>& types, ByteView record) {
+  std::vector<StoredColumn> columns;
+  for (const std::string& type : types) {
+    const auto number = static_cast<u16>(columns.size() + 1);
+    columns.push_back({type_named(type), static_cast<i16>(-number), number});
+  }
+  RowDecoder decoder;
+  std::vector<std::string> texts;
+  for (const Cell& cell : decoder.decode(RowLayout(columns, columns.size(), false), {record})) {
+    const std::string text =
+        cell.state == CellState::null ? "NULL" : to_text(columns[texts.size()].type, cell.bytes);
+    const size_t end = text.find_last_not_of(' ') + 1;
+    texts.push_back(
+        end == text.size() ? text : fmt::format("{}+{}", text.substr(0, end), text.size() - end));
+  }
+  return absl::StrJoin(texts, "|");
+}
+
+TEST_F(Captured, EveryValueReadsAsTheServerShowedIt) {
+  size_t checked = 0;
+  for (const TypeVector& vector : vectors_) {
+    if (!vector.is_structure()) {
+      std::string expected = vector.expected;
+      if (expected.size() > 18 && expected[4] == '-' && expected[10] == ' ') {
+        expected[10] = 'T';
+        std::erase(expected, ' ');
+      }
+      EXPECT_EQ(text_of_vector(vector), expected) << vector.type << " " << to_hex(vector.bytes);
+      ++checked;
+    }
+  }
+  EXPECT_GT(checked, 260U);
+}
+
+TEST_F(Captured, DamagedValuesAreRefusedOrReadButNeverCrash) {
+  std::mt19937 random(1);
+  size_t refused = 0;
+  for (const TypeVector& vector : vectors_) {
+    for (int round = 0; round < 40 && !vector.is_structure() && !vector.bytes.empty(); ++round) {
+      TypeVector damaged = vector;
+      damaged.bytes[random() % damaged.bytes.size()] = static_cast<char>(random());
+      damaged.bytes.resize(round % 4 == 0 ? random() % damaged.bytes.size() : damaged.bytes.size());
+      try {
+        text_of_vector(damaged);
+      } catch (const InputError&) {
+        ++refused;
+      }
+    }
+  }
+  EXPECT_GT(refused, 1000U);
+}
+
+TEST_F(Captured, RowCompressedRecordsGiveTheirValues) {
+  EXPECT_EQ(
+      compressed_texts({"int", "varchar(50)", "char(2000)"}, structure("record:int,varchar,char")),
+      "101|This is row 1|Row 1+1995");
+  EXPECT_EQ(compressed_texts({"int", "int", "varchar(9)"}, structure("record:int,int,varchar")),
+            "1|1|val1");
+  EXPECT_EQ(compressed_texts({"datetime"}, structure("record:datetime")), "NULL");
+  EXPECT_EQ(compressed_texts({"int", "int", "int", "varchar(9)", "varchar(999)", "bit", "bit",
+                              "char(1000)", "char(1000)", "char(1000)"},
+                             structure("record:int,int,int"))
+                .substr(0, 26),
+            "0|2147483647|NULL|aaa|bbbb");
+}
+
+TEST_F(Captured, AnchorsSupplyPrefixes) {
+  const std::string anchor = structure("record:anchor");
+  const std::string block = from_hex("020000") + bytes_of_value<u16>(5 + anchor.size()) + anchor;
+  const auto expanded = [&](size_t number) {
+    Buffer record;
+    expand_record(block, structure("record:bigint,varchar", number), record);
+    return compressed_texts({"bigint", "varchar(50)", "bigint", "rowversion"}, record.view());
+  };
+  EXPECT_EQ(expanded(0), "6538|Silva Carolina Carolina Silva|38|0x00000000000113C0");
+  EXPECT_EQ(expanded(1), "6539|Silva Marcos Marcos Silva|39|0x00000000000113C1");
+}
+
+TEST_F(Captured, TheLastEntryOfARealDictionaryIsFound) {
+  const std::string block = structure("page-compression-info");
+  Buffer record;
+  expand_record(block, from_hex("0102c070"), record);  // the second column has no anchor
+  EXPECT_EQ(record.view().from(3), ByteView(block).from(block.size() - 4));
+  EXPECT_THROW(expand_record(block, from_hex("0102c071"), record), InputError);
+}
+
+TEST_F(Captured, PageCompressedRecordsExpand) {
+  std::vector<std::string> texts;
+  for (const std::vector<std::string>& row : shared_table("captures/compressed-rows.tsv")) {
+    const std::string stored = from_hex(row[1]);
+    Buffer record;
+    expand_record(from_hex(row[0].empty() ? "00" : row[0]), stored, record);
+    EXPECT_EQ(uses_page_dictionary(stored), !row[0].empty());
+    if (row[0].empty()) {
+      EXPECT_EQ(to_hex(record.view()), row[1].substr(0, 2 * record_length(stored, 0)));
+      continue;
+    }
+    EXPECT_EQ(to_hex(record.view()), row[3]);
+    const std::vector<std::string> types{"int", "varchar(20)", "int", "nvarchar(20)", "char(10)"};
+    EXPECT_THROW(compressed_texts(types, stored), InputError);
+    texts.push_back(compressed_texts(types, record.view()));
+  }
+  EXPECT_EQ(absl::StrJoin(texts, ";"), "1|bravo|100000|日本|yy+8;2|charlie|200000|zebra|+10");
+}
+
+}  // namespace
+}  // namespace trnkit
