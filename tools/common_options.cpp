@@ -57,15 +57,19 @@ SourceOptions InputArguments::apply() const {
 
 void DecodeArguments::declare(Command& command) {
   command.option("--table", "SCHEMA.TABLE", tables, "Only this table; repeats, and takes *");
+  command.option("--exclude-table", "SCHEMA.TABLE", excluded_tables, "Not this table; likewise");
   command.option("--lob", "full|none|limit:SIZE", lob, "How much of large values (default: full)");
   command.flag("--partial", partial, "Name the columns that the input lacks instead of stopping");
+  command.flag("--assume-no-aborted-rows", assume_no_aborted_rows, "With ADR: sys.dm_tran_aborted_transactions was empty when the base was taken");
 }
 
 DecodeOptions DecodeArguments::options() const {
   constexpr std::string_view kLimit = "limit:";
   DecodeOptions result;
   result.tables = tables;
+  result.excluded_tables = excluded_tables;
   result.partial = partial;
+  result.assume_no_aborted_rows = assume_no_aborted_rows;
   const std::string mode = absl::AsciiStrToLower(lob);
   if (mode == "none") {
     result.lob_limit = 0;

@@ -22,14 +22,16 @@ struct InputArguments {
   bool verbose = false;
 };
 
-// --table, --lob and --partial.
+// --table, --exclude-table, --lob, --partial and --assume-no-aborted-rows.
 struct DecodeArguments {
   void declare(Command& command);
   DecodeOptions options() const;
 
   std::vector<std::string> tables;
+  std::vector<std::string> excluded_tables;
   std::string lob = "full";
   bool partial = false;
+  bool assume_no_aborted_rows = false;
 };
 
 void declare_from(Command& command, Window& window);

@@ -98,6 +98,8 @@ inline constexpr Field<u32> kStatus2{44};  // from 2012
 inline constexpr std::array<char, 2> kUserTable{'U', ' '};
 inline constexpr std::array<char, 2> kForeignKey{'F', ' '};
 inline constexpr u32 kShippedByMicrosoft = 0x1;
+inline constexpr int kUpdateActionShift = 12;  // of a foreign key: two bits each
+inline constexpr int kDeleteActionShift = 14;
 inline constexpr u32 kMemoryOptimized = 0x8;  // in kStatus2
 }  // namespace schobjs
 
@@ -194,7 +196,7 @@ inline constexpr Field<i32> kSubId{9};
 inline constexpr Field<i32> kNumber{13};
 
 inline constexpr u8 kDefinitionClass = 1;
-inline constexpr u8 kMaskClass = 105;
+inline constexpr u8 kMaskClass = 120;
 inline constexpr u8 kEncryptionClass = 115;
 }  // namespace objvalues
 

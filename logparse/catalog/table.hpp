@@ -77,4 +77,10 @@ struct Table {
   friend bool operator==(const Table&, const Table&) = default;
 };
 
+// What a ddl event did to a table.
+struct SchemaChange {
+  const Table* before = nullptr;  // null for CREATE
+  const Table* after = nullptr;   // null for DROP; match its columns to the old ones by id
+};
+
 }  // namespace trnkit

@@ -22,12 +22,6 @@ struct Commit {
   CommitTime time;
 };
 
-// What a ddl event did to a table.
-struct SchemaChange {
-  const Table* before = nullptr;  // null for CREATE
-  const Table* after = nullptr;   // null for DROP; match its columns to the old ones by id
-};
-
 struct Change {
   Op op = Op::insert;
 

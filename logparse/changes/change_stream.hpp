@@ -22,7 +22,7 @@ class ChangeStream {
   std::optional<ChangeBatch> next();
 
   // Goes on, after next() gave nothing, with a log that reaches further.
-  void extend(Log log);
+  void extend(const Log& log);
 
   // The selected tables as of the last commit that was decoded, which may be ahead of the batches.
   std::vector<const Table*> tables();

@@ -17,6 +17,9 @@ struct DecodeOptions {
   // where that is unambiguous. One that matches no table is a UsageError. None means all.
   std::vector<std::string> tables;
 
+  // Names, written the same way, of tables to leave out.
+  std::vector<std::string> excluded_tables;
+
   // A further condition, asked once for each version of a table.
   std::function<bool(const Table&)> selects;
 
@@ -25,6 +28,10 @@ struct DecodeOptions {
 
   // Mark the columns that the input cannot give as unavailable, instead of stopping.
   bool partial = false;
+
+  // Under accelerated database recovery a base can hold aborted rows that the files do not tell
+  // from committed ones. Such rows are refused unless the user knows that there are none.
+  bool assume_no_aborted_rows = false;
 
   // For consumers that keep copies of the selected tables: a table that is renamed into the
   // selection arrives as CREATE and inserts, and one that is renamed out of it as DROP.

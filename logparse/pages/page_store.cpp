@@ -126,6 +126,8 @@ PageFault PageStore::apply(const Record& record, ShadowPage& page) {
   const PageFault fault = redo(record, page);
   if (operation == Operation::insert_rows && record[record::row::kRowset] == RowsetId{}) {
     note_compressed_copy(record, page);
+  } else if (operation == Operation::format_page) {
+    unformatted_.erase(record.page());
   } else if (operation == Operation::set_bits) {
     check_iam_range(record, page);
   }
@@ -193,7 +195,7 @@ void PageStore::check_iam_range(const Record& bits, ShadowPage& page) {
 void PageStore::expect_format(PageId id, AllocationUnitId unit, Lsn since) {
   // Some allocations are logged just after the FORMAT_PAGE.
   if (const ShadowPage* kept = find(id); kept != nullptr && kept->lsn() > since &&
-                                         kept->slot_count() == 0 &&
+                                         kept->fault() == PageFault::none &&
                                          page::allocation_unit(kept->header()) == unit) {
     return;
   }
@@ -204,11 +206,7 @@ void PageStore::expect_format(PageId id, AllocationUnitId unit, Lsn since) {
   put(page.header(), page::kUnitTop, top_part(unit));
   put(page.header(), page::kUnitMiddle, middle_part(unit));
   whole_again_at_.erase(id);
-}
-
-bool PageStore::awaits_format(PageId id) const {
-  const ShadowPage* page = find(id);
-  return page != nullptr && page->fault() == PageFault::unlogged;
+  unformatted_.insert(id);
 }
 
 const ShadowPage& PageStore::read(PageId id, ShadowPage& scratch) const {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 
 #include "logparse/pages/page_history.hpp"
 #include "logparse/pages/page_memory.hpp"
@@ -20,6 +21,8 @@ class PageStore {
   // Records before this LSN are applied, or were passed over by the caller.
   Lsn position() const { return position_; }
   void set_position(Lsn position) { position_ = position; }
+
+  bool is_before_end_of_base() const { return position_ < chain_.base->facts().end; }
 
   struct Prepared {
     ShadowPage& page;
@@ -52,13 +55,17 @@ class PageStore {
   // A page was allocated to `unit` by a transaction that began at `since`. Until it is formatted,
   // it holds what was written to it without logging.
   void expect_format(PageId id, AllocationUnitId unit, Lsn since);
-  bool awaits_format(PageId id) const;
+  bool awaits_format(PageId id) const { return unformatted_.contains(id); }
+  void note_freed(PageId id) { unformatted_.erase(id); }
 
   // The page as of the position. `scratch` holds it if it is not kept here.
   const ShadowPage& read(PageId id, ShadowPage& scratch) const;
 
   // The same, and keeps it: for pages that are asked for again and again.
   const ShadowPage& keep(PageId id);
+
+  // The base's own copy, whatever its moment. False if it has none.
+  bool read_base(PageId id, ShadowPage& out) const { return history_.read_base(id, out); }
 
   // Null unless the page is kept here.
   const ShadowPage* find(PageId id) const;
@@ -89,6 +96,7 @@ class PageStore {
 
   // For partial pages: the LSN of the base's copy, which can take their place from there on.
   absl::flat_hash_map<PageId, Lsn> whole_again_at_;
+  absl::flat_hash_set<PageId> unformatted_;
   absl::flat_hash_map<TransactionId, Copy> copies_;
   struct {
     TransactionId transaction{};

@@ -78,6 +78,9 @@ void ShadowPage::forget(PageFault why) {
 void ShadowPage::load(ByteView image) {
   forget(PageFault::none);
   put(header(), 0, image.first(page::kHeaderSize));
+  if (type() == PageType::boot) {
+    set(0, image.from(page::kHeaderSize));
+  }
   if (!holds_records(type())) {
     return;
   }

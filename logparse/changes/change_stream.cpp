@@ -1,0 +1,157 @@
+#include "logparse/changes/change_stream.hpp"
+
+#include "base/error.hpp"
+#include "logparse/changes/commit_emitter.hpp"
+#include "logparse/changes/replayer.hpp"
+
+namespace trnkit {
+
+class ChangeStream::Run {
+ public:
+  explicit Run(ReplayRequest request)
+      : request_(std::move(request)), builder_(request_.archive), resume_from_(request_.from) {}
+
+  std::optional<ChangeBatch> next() {
+    if (failure_) {
+      std::rethrow_exception(failure_);
+    }
+    if (at_end_) {
+      return std::nullopt;
+    }
+    try {
+      fill();
+    } catch (const Error&) {
+      failure_ = std::current_exception();
+      drop_unfinished_transaction();
+      return builder_.batch().changes.empty() ? next() : builder_.finish(resume_from_, true);
+    }
+    return builder_.finish(resume_from_, !emitter_ || emitter_->is_done());
+  }
+
+  void extend(const Log& longer) {
+    Log& log = request_.chain.log;
+    const Lsn reached = log.segments.empty() ? request_.chain.base->facts().end : log.end;
+    if (longer.end <= reached) {
+      return;
+    }
+    if (longer.first > reached) {
+      throw InputError("the log from {} to {} is missing", reached, longer.first);
+    }
+    for (LogSegment segment : longer.segments) {
+      if (segment.end > reached) {
+        segment.first = std::max(segment.first, reached);
+        log.segments.push_back(std::move(segment));
+      }
+    }
+    log.end = longer.end;
+    at_end_ = false;
+    if (replayer_) {
+      replayer_->resume();
+    }
+  }
+
+  std::vector<const Table*> tables() {
+    if (!replayer_) {
+      start();
+    }
+    std::vector<const Table*> selected;
+    for (const TableVersion* version : replayer_->database().catalog.committed_tables()) {
+      selected.push_back(version->table);
+    }
+    return selected;
+  }
+
+ private:
+  void start() {
+    emitter_.reset();
+    request_.from = resume_from_;
+    replayer_.emplace(request_);
+    emitter_.emplace(replayer_->database(), request_.options);
+  }
+
+  // Changes to these tables would not even be noticed.
+  void refuse_opaque_tables() {
+    for (const TableVersion* version : replayer_->database().catalog.committed_tables()) {
+      if (version->opaque) {
+        throw InputError("table {} at {}: {}", version->table->qualified_name(), request_.from,
+                         refusal(*version->table));
+      }
+    }
+  }
+
+  Transaction* next_commit() {
+    while (true) {
+      try {
+        if (!replayer_) {
+          start();
+        }
+        Transaction* transaction = replayer_->next_commit();
+        if (!std::exchange(has_checked_tables_, true)) {
+          refuse_opaque_tables();
+        }
+        return transaction;
+      } catch (const UntrackedUnits& missed) {
+        request_.always_tracked.insert(missed.units.begin(), missed.units.end());
+        emitter_.reset();
+        replayer_.reset();
+      }
+    }
+  }
+
+  void fill() {
+    while (!builder_.full()) {
+      if (!emitter_ || emitter_->is_done()) {
+        Transaction* transaction = next_commit();
+        if (transaction == nullptr) {
+          resume_from_ = std::max(resume_from_, replayer_->database().pages.position());
+          at_end_ = true;
+          replayer_->database().catalog.selection().require_matches();
+          return;
+        }
+        emitter_->start(*transaction, replayer_->commit());
+      }
+      emitter_->fill(builder_);
+      if (emitter_->is_done()) {
+        resume_from_ = replayer_->commit().lsn.successor();
+      }
+    }
+  }
+
+  void drop_unfinished_transaction() {
+    ChangeBatch& batch = builder_.batch();
+    if (!batch.commits.empty() && batch.commits.back().lsn >= resume_from_) {
+      batch.commits.pop_back();
+      std::erase_if(batch.changes,
+                    [&](const Change& change) { return change.commit == batch.commits.size(); });
+    }
+  }
+
+  ReplayRequest request_;
+  std::optional<Replayer> replayer_;
+  std::optional<CommitEmitter> emitter_;
+  BatchBuilder builder_;
+  Lsn resume_from_;
+  bool at_end_ = false;
+  bool has_checked_tables_ = false;
+  std::exception_ptr failure_;
+};
+
+ChangeStream::ChangeStream(Chain chain, CommitRange range, DecodeOptions options,
+                           Services services) {
+  const Lsn from = range.from.value_or(chain.base->facts().end);
+  run_ = std::make_unique<Run>(ReplayRequest{std::move(chain), std::move(options),
+                                             std::move(services), from,
+                                             range.end.value_or(Lsn::max())});
+}
+
+ChangeStream::ChangeStream(ChangeStream&&) noexcept = default;
+ChangeStream& ChangeStream::operator=(ChangeStream&&) noexcept = default;
+ChangeStream::~ChangeStream() = default;
+
+std::optional<ChangeBatch> ChangeStream::next() { return run_->next(); }
+
+void ChangeStream::extend(const Log& log) { run_->extend(log); }
+
+std::vector<const Table*> ChangeStream::tables() { return run_->tables(); }
+
+}  // namespace trnkit
