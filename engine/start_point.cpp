@@ -161,12 +161,29 @@ void describe_start(StartPoint& point, const absl::flat_hash_map<TransactionId, 
   }
 }
 
+const Log* piece_holding(Source& source, Lsn lsn) {
+  const std::vector<Log>& pieces = source.log_pieces();
+  const auto log = std::ranges::lower_bound(pieces, lsn, {}, &Log::end);
+  return log == pieces.end() || lsn < log->first ? nullptr : &*log;
+}
+
 }  // namespace
 
+Lsn oldest_open_lsn(Source& source, Lsn cut) {
+  const Log* log = piece_holding(source, cut);
+  if (log == nullptr) {
+    return cut;
+  }
+  Lsn oldest = cut;
+  for (const auto& [id, begin] : open_at(*log, cut, source.services())) {
+    oldest = std::min(oldest, begin);
+  }
+  return std::max(oldest, log->first);
+}
+
 StartPoint find_start_point(Source& source, Lsn cut) {
-  const std::vector<Log>& pieces = source.log_pieces();
-  const auto log = std::ranges::lower_bound(pieces, cut, {}, &Log::end);
-  if (log == pieces.end() || cut < log->first) {
+  const Log* log = piece_holding(source, cut);
+  if (log == nullptr) {
     throw InputError("the input has no log at {}; add the log backup that holds it", cut);
   }
   const absl::flat_hash_map<TransactionId, Lsn> open = open_at(*log, cut, source.services());

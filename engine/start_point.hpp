@@ -27,4 +27,7 @@ struct StartPoint {
 // Throws InputError if an open transaction began before the log does.
 StartPoint find_start_point(Source& source, Lsn cut);
 
+// Where to start reading so as to see all that the log holds of the commits from `cut` on.
+Lsn oldest_open_lsn(Source& source, Lsn cut);
+
 }  // namespace trnkit

@@ -1,0 +1,247 @@
+#include "engine/transactions.hpp"
+
+#include <algorithm>
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/strings/ascii.h>
+#include <absl/strings/match.h>
+
+#include "engine/start_point.hpp"
+#include "logparse/records/log_reader.hpp"
+#include "logparse/rows/value.hpp"
+
+namespace trnkit {
+namespace {
+
+// The change that a record seems to make to a row of a user table. Without the pages, the ghosting
+// of an index entry can be told from that of a row only by the kind of record that was logged.
+std::optional<Op> apparent_change(const Record& record) {
+  constexpr u16 kUserUnitTop = 0x0100;
+  constexpr u8 kKindBits = 0x0f;
+  constexpr u8 kIndexKind = 3 << 1;
+  constexpr u8 kGhostIndexKind = 5 << 1;
+  const Operation operation = record.operation();
+  const Context context = record.context();
+  const bool updates = operation == Operation::modify_row || operation == Operation::modify_columns;
+  if ((!updates && operation != Operation::insert_rows && operation != Operation::delete_rows) ||
+      (context != Context::heap && context != Context::clustered &&
+       context != Context::mark_as_ghost) ||
+      record[record::kUnitTop] != kUserUnitTop || record[record::row::kRowset] == RowsetId{}) {
+    return std::nullopt;
+  }
+  if (updates || operation == Operation::insert_rows) {
+    return updates ? Op::update : Op::insert;
+  }
+  Elements elements = record.elements();
+  const ByteView row = elements.count() == 0 ? ByteView() : elements.next();
+  const u8 kind = row.empty() ? 0 : row[0] & kKindBits;
+  return kind == kIndexKind || kind == kGhostIndexKind ? std::nullopt : std::optional(Op::remove);
+}
+
+void count_record(TransactionSummary& transaction, const Record& record) {
+  transaction.log_bytes += record.bytes.size();
+  const std::optional<Op> op = apparent_change(record);
+  if (op && !record.is_compensation()) {
+    ++transaction.changes[*op];
+  } else if (op) {
+    const Op undone = *op == Op::insert ? Op::remove : *op == Op::remove ? Op::insert : Op::update;
+    transaction.changes[undone] -= std::min<u64>(transaction.changes[undone], 1);
+  }
+}
+
+void note_beginning(TransactionSummary& transaction, const Record& record) {
+  const BeginRecord begin(record);
+  transaction = {.begin_time = begin.time,
+                 .name = utf16_to_utf8(begin.name),
+                 .login_sid = std::string(begin.login_sid.chars()),
+                 .session = begin.session,
+                 .is_system = begin.is_system};
+}
+
+// Hands out a stream's changes, a transaction at a time.
+class ChangeCounter {
+ public:
+  explicit ChangeCounter(ChangeStream stream) : stream_(std::move(stream)) {}
+
+  // Transactions must come in commit order.
+  void count(TransactionSummary& transaction) {
+    std::vector<TableCounts> tables;
+    OpCounts total;
+    while (const Change* change = next_up_to(transaction.commit.lsn)) {
+      const Table& table = *change->table;
+      auto counts = std::ranges::find_if(tables, [&](const TableCounts& listed) {
+        return listed.table == table.name && listed.schema == table.schema;
+      });
+      if (counts == tables.end()) {
+        counts = tables.insert(counts, {table.schema, table.name});
+      }
+      ++counts->changes[change->op];
+      ++total[change->op];
+    }
+    transaction.tables = std::move(tables);
+    transaction.changes = total;
+    transaction.estimated = false;
+  }
+
+  // Lets the stream report what it can only know at its end.
+  void finish() {
+    while (next_up_to(Lsn::max()) != nullptr) {
+    }
+  }
+
+ private:
+  const Change* next_up_to(Lsn commit) {
+    while (taken_ == batch_.changes.size()) {
+      std::optional<ChangeBatch> batch;
+      if ((batch_.ends_at_commit && batch_.resume_from > commit) || !(batch = stream_.next())) {
+        return nullptr;
+      }
+      batch_ = std::move(*batch);
+      taken_ = 0;
+    }
+    const Change& change = batch_.changes[taken_];
+    if (batch_.commits[change.commit].lsn > commit) {
+      return nullptr;
+    }
+    ++taken_;
+    return &change;
+  }
+
+  ChangeStream stream_;
+  ChangeBatch batch_;
+  size_t taken_ = 0;
+};
+
+// A chain that reaches back to `range.from`, or else the oldest one. Nothing if there is no base.
+std::optional<Chain> chain_for_counting(Source& source, CommitRange& range, bool needed) {
+  try {
+    Chain chain = source.inventory().chain_for_changes(range.from, range.end, !needed);
+    range.from = range.from.value_or(chain.base->facts().end);
+    return chain;
+  } catch (const InputError& error) {
+    if (needed) {
+      throw;
+    }
+    source.services().observer.note(fmt::format("rows are estimated: {}", error.what()));
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+std::optional<double> TransactionSummary::seconds() const {
+  if (!begin_time) {
+    return std::nullopt;
+  }
+  return static_cast<double>(commit.time.local.ticks - begin_time->ticks) / LogTime::kTicksPerSecond;
+}
+
+void scan_transactions(Source& source, CommitRange range,
+                       const std::function<void(TransactionSummary&)>& visit) {
+  const Services services = source.services();
+  const Lsn from = range.from.value_or(Lsn{});
+  const Lsn start = range.from ? oldest_open_lsn(source, from) : from;
+  const Log log = source.inventory().all_log(start, range.end);
+  LogReader reader(log, start, range.end.value_or(Lsn::max()), services.workers, services.observer);
+  absl::flat_hash_map<TransactionId, TransactionSummary> open;
+  while (const std::optional<LogChunk> chunk = reader.next()) {
+    chunk->for_each_record([&](const Record& record, const LogBlock& block) {
+      const TransactionId id = record.transaction();
+      if (id == TransactionId{}) {
+        return;
+      }
+      TransactionSummary& transaction = open[id];
+      const Operation operation = record.operation();
+      if (operation == Operation::begin_xact) {
+        note_beginning(transaction, record);
+      }
+      count_record(transaction, record);
+      if (operation == Operation::commit_xact && record.lsn >= from) {
+        transaction.commit = {id, record[record::end_xact::kBeginLsn], record.lsn,
+                              services.clock.read(record[record::end_xact::kTime],
+                                                  block.closed_at_utc(), chunk->segment->zone)};
+        transaction.mark = utf16_to_utf8(mark_of_commit(record));
+        visit(transaction);
+      }
+      if (operation == Operation::commit_xact || operation == Operation::abort_xact) {
+        open.erase(id);
+      }
+    });
+  }
+}
+
+void list_transactions(Source& source, CommitRange range, const std::vector<std::string>& tables,
+                       const std::function<void(TransactionSummary&)>& visit) {
+  const bool needs_base = !tables.empty();
+  CommitRange counted = range;
+  std::optional<Chain> chain = chain_for_counting(source, counted, needs_base);
+  if (!chain) {
+    return scan_transactions(source, range, visit);
+  }
+  const DecodeOptions options{.tables = tables, .lob_limit = 0, .partial = true};
+  std::optional<ChangeCounter> counter;
+  std::exception_ptr failure;
+  const auto attempt = [&](auto step) {
+    try {
+      step();
+    } catch (const InputError&) {
+      if (needs_base) {
+        throw;
+      }
+      failure = std::current_exception();
+      counter.reset();
+    }
+  };
+  attempt([&] { counter.emplace(ChangeStream(std::move(*chain), counted, options, source.services())); });
+  scan_transactions(source, needs_base ? counted : range, [&](TransactionSummary& transaction) {
+    if (counter && transaction.commit.lsn >= *counted.from) {
+      attempt([&] { counter->count(transaction); });
+    }
+    visit(transaction);
+  });
+  if (failure) {
+    std::rethrow_exception(failure);
+  }
+  counter->finish();
+}
+
+std::string sid_text(ByteView sid) {
+  constexpr size_t kHeaderSize = 8;  // revision, count, and a big-endian authority
+  if (sid.size() <= kHeaderSize || sid[0] != 1 || sid.size() != kHeaderSize + size_t{4} * sid[1]) {
+    return sid.empty() ? "" : "0x" + absl::AsciiStrToUpper(to_hex(sid));
+  }
+  std::string text = fmt::format("S-1-{}", __builtin_bswap64(sid.get<u64>(0)) & 0xffffffffffff);
+  for (size_t at = kHeaderSize; at < sid.size(); at += 4) {
+    text += fmt::format("-{}", sid.get<u32>(at));
+  }
+  return text;
+}
+
+const std::string& LoginNames::name_of(const std::string& sid) {
+  const auto [entry, is_new] = names_.try_emplace(sid);
+  std::string& name = entry->second;
+  if (!is_new || sid.empty()) {
+    return name;
+  }
+  if (sid == "\x01") {
+    return name = "sa";
+  }
+  if (!std::exchange(catalog_tried_, true)) {
+    try {
+      catalog_ = source_.snapshot({}, {.selects = [](const Table&) { return false; }});
+    } catch (const InputError& error) {
+      source_.services().observer.note(fmt::format("logins have no names: {}", error.what()));
+    }
+  }
+  name = catalog_ ? catalog_->user_name(sid) : "";
+  return name.empty() ? name = sid_text(sid) : name;
+}
+
+bool LoginNames::is_one_of(const std::string& sid, const std::vector<std::string>& wanted) {
+  return std::ranges::any_of(wanted, [&](const std::string& login) {
+    return absl::EqualsIgnoreCase(login, sid_text(sid)) ||
+           absl::EqualsIgnoreCase(login, name_of(sid));
+  });
+}
+
+}  // namespace trnkit
