@@ -133,7 +133,8 @@ std::optional<double> TransactionSummary::seconds() const {
   if (!begin_time) {
     return std::nullopt;
   }
-  return static_cast<double>(commit.time.local.ticks - begin_time->ticks) / LogTime::kTicksPerSecond;
+  return static_cast<double>(commit.time.local.ticks - begin_time->ticks) /
+         LogTime::kTicksPerSecond;
 }
 
 void scan_transactions(Source& source, CommitRange range,
@@ -192,7 +193,9 @@ void list_transactions(Source& source, CommitRange range, const std::vector<std:
       counter.reset();
     }
   };
-  attempt([&] { counter.emplace(ChangeStream(std::move(*chain), counted, options, source.services())); });
+  attempt([&] {
+    counter.emplace(ChangeStream(std::move(*chain), counted, options, source.services()));
+  });
   scan_transactions(source, needs_base ? counted : range, [&](TransactionSummary& transaction) {
     if (counter && transaction.commit.lsn >= *counted.from) {
       attempt([&] { counter->count(transaction); });

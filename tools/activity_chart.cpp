@@ -40,7 +40,8 @@ void ActivityChart::add(const TransactionSummary& transaction) {
     return;
   }
   estimated_ |= transaction.estimated;
-  const i64 second = std::max<i64>(transaction.commit.time.local.ticks, 0) / LogTime::kTicksPerSecond;
+  const i64 second =
+      std::max<i64>(transaction.commit.time.local.ticks, 0) / LogTime::kTicksPerSecond;
   periods_[second / seconds_per_period_].merge({changes, transaction.commit.transaction, weight});
   while (periods_.rbegin()->first - periods_.begin()->first >= kMostPeriods) {
     lengthen_periods();
@@ -61,7 +62,8 @@ std::string ActivityChart::draw() const {
   }
   OpCounts most;
   for (const auto& [number, period] : periods_) {
-    std::ranges::transform(most.counts, period.changes.counts, most.counts.begin(), std::ranges::max);
+    std::ranges::transform(most.counts, period.changes.counts, most.counts.begin(),
+                           std::ranges::max);
   }
   const auto digits = [&](Op op) { return std::to_string(most[op]).size(); };
   std::string text = fmt::format("{:<19}", "EVERY " + period_length(seconds_per_period_));

@@ -13,6 +13,8 @@ void add_records_command(Command& program);
 
 // For LSNs and transactions.
 void add_lsn_command(Command& program);
+void add_transactions_command(Command& program);
+void add_undo_command(Command& program);
 
 // For targets.
 

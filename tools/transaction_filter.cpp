@@ -25,7 +25,8 @@ std::vector<Op> TransactionFilterArguments::operations() const {
       const std::string name = absl::AsciiStrToLower(absl::StripAsciiWhitespace(word));
       const auto* found = std::ranges::find(kOpNames, name);
       if (found == kOpNames.end()) {
-        throw UsageError("--operation takes insert, update, delete, truncate or ddl, not '{}'", name);
+        throw UsageError("--operation takes insert, update, delete, truncate or ddl, not '{}'",
+                         name);
       }
       chosen.push_back(static_cast<Op>(found - kOpNames.begin()));
     }

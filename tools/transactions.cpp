@@ -30,9 +30,9 @@ std::string counts_as_json(const OpCounts& changes) {
 
 std::string transaction_as_json(const TransactionSummary& transaction, const std::string& login) {
   const Commit& commit = transaction.commit;
-  std::string text = fmt::format(
-      R"({{"transaction":"{}","begin_lsn":"{}","commit_lsn":"{}","commit_time":"{}",)",
-      commit.transaction, commit.begin_lsn, commit.lsn, to_string(commit.time));
+  std::string text =
+      fmt::format(R"({{"transaction":"{}","begin_lsn":"{}","commit_lsn":"{}","commit_time":"{}",)",
+                  commit.transaction, commit.begin_lsn, commit.lsn, to_string(commit.time));
   if (const std::optional<double> seconds = transaction.seconds()) {
     text += fmt::format(R"("name":{},"seconds":{:.3f},"login":{},"login_sid":"{}","session":{},)",
                         json_string(transaction.name), *seconds, json_string(login),
@@ -60,7 +60,8 @@ std::string transaction_as_json(const TransactionSummary& transaction, const std
 
 std::string counts_in_brief(const OpCounts& changes) {
   std::string text;
-  for (const auto& [op, sign] : {std::pair(Op::insert, '+'), {Op::update, '~'}, {Op::remove, '-'}}) {
+  for (const auto& [op, sign] :
+       {std::pair(Op::insert, '+'), {Op::update, '~'}, {Op::remove, '-'}}) {
     text += changes[op] == 0 ? "" : fmt::format(" {}{}", sign, changes[op]);
   }
   return text + (changes[Op::truncate] != 0 ? " truncate" : "") +
@@ -87,10 +88,10 @@ std::string transaction_as_row(const TransactionSummary& transaction, const std:
     changes += fmt::format("{}mark:{}", changes.empty() ? "" : ", ", transaction.mark);
   }
   const std::optional<double> seconds = transaction.seconds();
-  return transaction_table_row(to_string(transaction.commit.transaction),
-                               to_string(transaction.commit.time), to_string(transaction.commit.lsn),
-                               seconds ? fmt::format("{:.3f}", *seconds) : "?", printable(login),
-                               printable(transaction.name), printable(changes));
+  return transaction_table_row(
+      to_string(transaction.commit.transaction), to_string(transaction.commit.time),
+      to_string(transaction.commit.lsn), seconds ? fmt::format("{:.3f}", *seconds) : "?",
+      printable(login), printable(transaction.name), printable(changes));
 }
 
 // Prints transactions as they come, or keeps the greatest for the end.

@@ -71,8 +71,8 @@ std::string create_table(const Table& table) {
 std::string rename_table(const Table& before, const Table& after) {
   std::string text;
   if (before.schema != after.schema) {
-    text += fmt::format("ALTER SCHEMA {} TRANSFER {};\n", quote_name(after.schema),
-                        quote_name(before));
+    text +=
+        fmt::format("ALTER SCHEMA {} TRANSFER {};\n", quote_name(after.schema), quote_name(before));
   }
   if (before.name != after.name) {
     text += fmt::format("EXEC sp_rename {}, {};\n",
@@ -146,10 +146,34 @@ std::string restructure(const Table* before, const Table* after) {
   return text;
 }
 
-bool same_storage(const Table& a, const Table& b) {
-  return std::ranges::equal(a.columns, b.columns, [](const Column& x, const Column& y) {
-    return x.id == y.id && x.type == y.type;
-  });
+bool is_reversible(const Table& before, const Table& after) {
+  const auto is_kept = [&](const Column& old) {
+    const Column* column = column_with_id(after, old.id);
+    return column != nullptr && column->type == old.type;
+  };
+  const auto is_old_or_null = [&](const Column& column) {
+    return column_with_id(before, column.id) != nullptr ||
+           (column.nullable && !column.stored_default && column.default_expression.empty());
+  };
+  return std::ranges::all_of(before.columns, is_kept) &&
+         std::ranges::all_of(after.columns, is_old_or_null);
+}
+
+std::string query_for_losses(const Table* before, const Table* after) {
+  if (before == nullptr) {
+    return "";
+  }
+  std::string rows = "SELECT 1 FROM " + quote_name(*before);
+  if (after == nullptr) {
+    return rows;
+  }
+  std::string filled;
+  for (const Column& column : before->columns) {
+    if (column_with_id(*after, column.id) == nullptr) {
+      filled += (filled.empty() ? " WHERE " : " OR ") + quote_name(column.name) + " IS NOT NULL";
+    }
+  }
+  return filled.empty() ? "" : rows + filled;
 }
 
 }  // namespace trnkit::tsql

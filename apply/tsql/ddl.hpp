@@ -10,7 +10,11 @@ namespace trnkit::tsql {
 // table. They cover names, columns, types, defaults and the primary key; a comment notes the rest.
 std::string restructure(const Table* before, const Table* after);
 
-// Whether the two versions store the same columns with the same types, under whatever names.
-bool same_storage(const Table& a, const Table& b);
+// Whether going back from `after` to `before` gives the rows as they were: no column was dropped or
+// converted, and those that were added started out NULL.
+bool is_reversible(const Table& before, const Table& after);
+
+// A query that finds a row if that change would destroy values; empty if it cannot.
+std::string query_for_losses(const Table* before, const Table* after);
 
 }  // namespace trnkit::tsql

@@ -163,9 +163,10 @@ void append_character_equality(Buffer& out, std::string_view column, const Colum
     out.append(kExactCollation);
     return;
   }
-  const std::string text = type.id == SqlType::text    ? fmt::format("CAST({} AS varchar(max))", column)
-                           : type.id == SqlType::ntext ? fmt::format("CAST({} AS nvarchar(max))", column)
-                                                       : std::string(column);
+  const std::string text =
+      type.id == SqlType::text    ? fmt::format("CAST({} AS varchar(max))", column)
+      : type.id == SqlType::ntext ? fmt::format("CAST({} AS nvarchar(max))", column)
+                                  : std::string(column);
   out.append(fmt::format("CAST({} AS varbinary(max)) = ", text));
   append_bytes(out, bytes);
 }

@@ -73,6 +73,14 @@ void ScriptWriter::write(const Change& change) {
   }
 }
 
+void ScriptWriter::forbid_losses(const Change& change) {
+  const std::string query = query_for_losses(change.ddl->before, change.ddl->after);
+  if (!query.empty()) {
+    out_.append(fmt::format("IF EXISTS ({})", query));
+    append_throw(change, "values that were stored since would be lost");
+  }
+}
+
 const ScriptWriter::Plan& ScriptWriter::plan_of(const Table& table) {
   if (const auto known = plans_.find(&table); known != plans_.end()) {
     return known->second;
@@ -133,10 +141,10 @@ void ScriptWriter::update(const Change& change, Cells before, Cells after) {
 }
 
 void ScriptWriter::remove(const Change& change, Cells row) {
-  for (const Cascade& cascade : cascades_) {
-    if (cascade.key.referenced_table == change.table->name &&
-        cascade.key.referenced_schema == change.table->schema) {
-      forbid_cascade(change, row, cascade);
+  for (const Reference& reference : references_) {
+    if (reference.key.on_delete != ForeignKey::Action::none &&
+        refers_to(reference.key, *change.table)) {
+      forbid_cascade(change, row, reference);
     }
   }
   out_.append(change.table->key.empty() ? "DELETE TOP (1) FROM " : "DELETE FROM ");
@@ -195,31 +203,32 @@ void ScriptWriter::append_where(const Change& change, Cells row) {
     }
   }
   out_.append(";\nIF @@ROWCOUNT <> 1");
-  append_throw(change, "is not as the log shows it");
+  append_throw(change, "the row is not as the log shows it");
 }
 
-void ScriptWriter::forbid_cascade(const Change& change, Cells row, const Cascade& cascade) {
+void ScriptWriter::forbid_cascade(const Change& change, Cells row, const Reference& reference) {
   const std::vector<Column>& columns = change.table->columns;
   Buffer condition;
-  for (size_t part = 0; part < cascade.key.columns.size(); ++part) {
+  for (size_t part = 0; part < reference.key.columns.size(); ++part) {
     const size_t i =
-        std::ranges::find(columns, cascade.key.referenced_columns[part], &Column::name) -
+        std::ranges::find(columns, reference.key.referenced_columns[part], &Column::name) -
         columns.begin();
     if (i == columns.size() || row[i].state != CellState::value) {
       return;
     }
     condition.append(part == 0 ? "" : " AND ");
-    append_equality(condition, quote_name(cascade.key.columns[part]), columns[i].type, row[i].bytes,
-                    Match::collated);
+    append_equality(condition, quote_name(reference.key.columns[part]), columns[i].type,
+                    row[i].bytes, Match::collated);
   }
   out_.append(fmt::format("IF EXISTS (SELECT 1 FROM {} WHERE {})",
-                          quote_name(cascade.schema, cascade.table), condition.chars()));
-  append_throw(change, fmt::format("still has rows in {}.{}", cascade.schema, cascade.table));
+                          quote_name(reference.schema, reference.table), condition.chars()));
+  append_throw(change, fmt::format("the row is still referred to by {}.{}", reference.schema,
+                                   reference.table));
 }
 
 void ScriptWriter::append_throw(const Change& change, std::string_view problem) {
-  const std::string message = fmt::format("The row of {} for {} {}.",
-                                          change.table->qualified_name(), change.lsn, problem);
+  const std::string message =
+      fmt::format("{} at {}: {}.", change.table->qualified_name(), change.lsn, problem);
   out_.append(fmt::format(" THROW 50000, N'{}', 1;\n",
                           absl::StrReplaceAll(harmless(message), {{"'", "''"}, {"%", "%%"}})));
 }

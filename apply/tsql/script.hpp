@@ -17,23 +17,30 @@ namespace trnkit::tsql {
 std::string_view script_opening();
 std::string_view script_closing();
 
-// A foreign key that acts on its table's rows when the row that they refer to is deleted.
-struct Cascade {
+// A foreign key with the table that it belongs to.
+struct Reference {
   std::string schema;
   std::string table;
   ForeignKey key;
 };
 
+inline bool refers_to(const ForeignKey& key, const Table& table) {
+  return key.referenced_table == table.name && key.referenced_schema == table.schema;
+}
+
 class ScriptWriter {
  public:
-  // A DELETE that would set off one of `cascades` throws instead.
-  explicit ScriptWriter(Buffer& out, std::vector<Cascade> cascades = {})
-      : out_(out), cascades_(std::move(cascades)) {}
+  // A DELETE that would cascade along one of `references` throws instead.
+  explicit ScriptWriter(Buffer& out, std::vector<Reference> references = {})
+      : out_(out), references_(std::move(references)) {}
 
   void comment(std::string_view text);
 
   // Throws InputError for a value that is not known.
   void write(const Change& change);
+
+  // Makes the script throw if the ddl change that is written next would destroy values.
+  void forbid_losses(const Change& change);
 
   // Call before the script ends or another writer continues it.
   void finish() { allow_identity(nullptr); }
@@ -53,13 +60,13 @@ class ScriptWriter {
   void restructure(const SchemaChange& ddl);
   void append_value(const Table& table, size_t column, const Cell& cell);
   void append_where(const Change& change, Cells row);
-  void forbid_cascade(const Change& change, Cells row, const Cascade& cascade);
+  void forbid_cascade(const Change& change, Cells row, const Reference& reference);
   void append_throw(const Change& change, std::string_view problem);
   void allow_identity(const Plan* plan);
   void end_batch();
 
   Buffer& out_;
-  std::vector<Cascade> cascades_;
+  std::vector<Reference> references_;
   std::map<const Table*, Plan> plans_;
   RowDecoder before_;
   RowDecoder after_;
