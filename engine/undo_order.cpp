@@ -184,7 +184,7 @@ size_t join_halves(std::span<Change> steps, const std::vector<tsql::Reference>& 
   RowIdentity identity;
   absl::flat_hash_map<u64, size_t> deletes;
   size_t kept = 0;
-  for (const Change step : steps) {
+  for (const Change& step : steps) {
     const auto refers = [&](const tsql::Reference& r) {
       return tsql::refers_to(r.key, *step.table);
     };
