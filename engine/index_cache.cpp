@@ -42,7 +42,7 @@ void append_header_time(std::string& key, const std::optional<CommitTime>& time)
 std::optional<std::string> index_key(std::string_view kind, const Log& file) {
   const LogSegment& first = file.segments.front();
   std::string key = fmt::format("{}{}\n", kIndexFormat, kind);
-  for (const std::string& path : {first.file}) {
+  for (const std::string& path : first.paths) {
     struct stat status {};
     if (stat(path.c_str(), &status) != 0) {
       return std::nullopt;
@@ -115,7 +115,8 @@ std::vector<Log> split_by_file(const Log& log) {
   std::vector<Log> files;
   for (const LogSegment& segment : log.segments) {
     const LogSegment* previous = files.empty() ? nullptr : &files.back().segments.back();
-    if (previous == nullptr || previous->file != segment.file ||
+    if (previous == nullptr || previous->paths != segment.paths ||
+        previous->zone.before != segment.zone.before ||
         previous->zone.after != segment.zone.after) {
       files.push_back({.first = segment.first});
     }

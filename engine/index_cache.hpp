@@ -12,7 +12,7 @@
 
 namespace trnkit {
 
-// Consecutive segments that lie in one backup or log file.
+// Consecutive segments that lie in one backup or log file, and share what is known of the zone.
 std::vector<Log> split_by_file(const Log& log);
 
 // What `make` gave when it was last called for the same `kind` and the same, unchanged log of one

@@ -1,22 +1,23 @@
 #include "engine/source.hpp"
 
+#include <algorithm>
+
 #include "engine/time_index.hpp"
 #include "lsn/point.hpp"
 
 namespace trnkit {
 namespace {
 
-void append_unbroken_pieces(std::vector<Log>& pieces, Log log) {
+std::vector<Log> unbroken_pieces(Log log) {
+  std::vector<Log> pieces;
   for (LogSegment& segment : log.segments) {
-    if (!pieces.empty() && segment.first < pieces.back().end) {
-      continue;
-    }
     if (pieces.empty() || pieces.back().end != segment.first) {
       pieces.push_back({.first = segment.first});
     }
     pieces.back().end = segment.end;
     pieces.back().segments.push_back(std::move(segment));
   }
+  return pieces;
 }
 
 std::optional<Point> parse_unless_empty(const std::string& text) {
@@ -37,14 +38,7 @@ struct Source::State {
 
   const std::vector<Log>& log_pieces() {
     if (!pieces) {
-      std::vector<Log> found;
-      std::optional<Lsn> from;
-      for (const Gap& gap : inventory.gaps()) {
-        append_unbroken_pieces(found, inventory.all_log(from, gap.from));
-        from = gap.to;
-      }
-      append_unbroken_pieces(found, inventory.all_log(from));
-      pieces = std::move(found);
+      pieces = unbroken_pieces(inventory.readable_log());
     }
     return *pieces;
   }
@@ -59,15 +53,19 @@ struct Source::State {
   // The end of the log counts as within it: backup headers name it as their last LSN.
   Lsn within_log(Lsn lsn) {
     const std::vector<Log>& log = log_pieces();
-    if (log.empty() || (lsn >= log.front().first && lsn <= log.back().end)) {
+    const auto next = std::ranges::lower_bound(log, lsn, {}, &Log::end);
+    if (log.empty() || (next != log.end() && lsn >= next->first)) {
       return lsn;
     }
-    const std::string covered =
-        fmt::format("it covers {} to {}", log.front().first, log.back().end);
-    if (lsn > log.back().end) {
-      throw BeyondLog("{} is after the end of the log; {}", lsn, covered);
+    inventory.all_log(lsn, lsn.successor());  // names a backup that is missing or damaged there
+    if (next == log.end()) {
+      throw BeyondLog("{} is after the end of the log, which is at {}", lsn, log.back().end);
     }
-    throw InputError("{} is before the start of the log; {}", lsn, covered);
+    if (next == log.begin()) {
+      throw InputError("{} is before the start of the log, which is at {}", lsn, next->first);
+    }
+    throw InputError("the input has no log from {} to {}, where {} lies", next[-1].end, next->first,
+                     lsn);
   }
 
   // The first LSN that comes after a point, or with `Relation::ge` the first that is not before it.

@@ -156,7 +156,7 @@ int run_lsn_start(LsnArguments arguments) {
   Source source(arguments.input.apply(), console());
   const Lsn cut = arguments.after_backup.empty()
                       ? *source.resolve({.from = arguments.subject}).from
-                      : Inventory({{arguments.after_backup}}, console()).all_log().end;
+                      : source.inventory().end_of_backup(arguments.after_backup);
   const StartPoint point = find_start_point(source, cut);
   if (arguments.tool.empty()) {
     print(arguments.json ? start_as_json(point) : start_as_report(point));

@@ -12,10 +12,12 @@ namespace {
 void declare_commands([[maybe_unused]] trnkit::Command& program) {
   // For looking at the input.
   add_info_command(program);
+  add_records_command(program);
 
   // For reading rows.
 
   // For LSNs and transactions.
+  add_lsn_command(program);
 
   // For targets.
 
