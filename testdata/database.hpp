@@ -28,8 +28,12 @@ using RowId = size_t;
 struct TransactionOptions {
   std::string name = "user_transaction";
   bool marked = false;            // WITH MARK; the mark has the transaction's name
-  std::string login = "sa";       // any other becomes a database user: see Database::create_user
+  std::string login = "sa";       // any other becomes a database user
   bool never_rolls_back = false;  // saves the memory that a rollback would need
+
+  // With accelerated recovery: a rollback writes no compensation and leaves its rows on the pages.
+  // It may only insert and update, in clustered tables with no other index and no large values.
+  bool leaves_rows = false;
 };
 
 // How a transaction ended. All zero if it logged nothing.
@@ -43,7 +47,7 @@ struct Outcome {
 // One that is destroyed while open stays open in the log. It must not outlive its database.
 class Transaction {
  public:
-  explicit Transaction(Session& session) : session_(&session) {}
+  explicit Transaction(std::shared_ptr<Session> session) : session_(std::move(session)) {}
 
   RowId insert(const std::string& table, Row row);
   void update(const std::string& table, RowId row, Row values);
@@ -104,7 +108,7 @@ class Transaction {
   bool can_alter(const std::string& table) const;
 
  private:
-  Session* session_;
+  std::shared_ptr<Session> session_;
 };
 
 struct BackupFiles {
@@ -124,12 +128,13 @@ class Database {
 
   Transaction begin(TransactionOptions options = {});
 
-  // These run in a transaction of their own.
+  // These run in a transaction of their own. A login's first transaction creates its user too.
   void create_table(const TableDef& table);
   void create_user(const std::string& login);
 
   // The clock also moves one tick for each commit. A negative time sets it back.
   void advance_clock(double seconds);
+  CommitTime now() const;
 
   void checkpoint();
   void clean_up_ghosts();

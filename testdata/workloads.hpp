@@ -16,7 +16,8 @@ struct WorkloadOptions {
   double seconds_per_transaction = 0.01;
   double clock_step = 0;  // seconds by which the clock is set forward or back halfway
   bool note_cuts = false;
-  ServerOptions server;  // has the seed
+  std::vector<std::string> without;  // features that `random` leaves out: see random_features()
+  ServerOptions server;              // has the seed
 };
 
 // The committed rows when the log ended at `lsn`.
@@ -39,6 +40,7 @@ struct WorkloadSummary {
   std::string description;
 };
 std::vector<WorkloadSummary> workloads();
+std::vector<std::string> random_features();
 
 // Throws UsageError for an unknown workload or impossible options.
 Generated generate(const std::string& folder, const WorkloadOptions& options);

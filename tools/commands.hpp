@@ -19,5 +19,6 @@ void add_undo_command(Command& program);
 // For targets.
 
 // For samples.
+void add_generate_command(Command& program);
 
 }  // namespace trnkit

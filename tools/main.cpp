@@ -22,6 +22,7 @@ void declare_commands([[maybe_unused]] trnkit::Command& program) {
   // For targets.
 
   // For samples.
+  trnkit::add_generate_command(program);
 }
 
 // Batches come and go all the time. Giving their memory back to the kernel in between would cost
