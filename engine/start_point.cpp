@@ -117,10 +117,32 @@ std::vector<Crossing> crossings_of(const Log& log, Lsn split, const Services& se
   return crossings;
 }
 
+// From 2012 on, a BEGIN names the oldest open transaction. The log's first one can so show a
+// transaction that began earlier and then sat idle.
+std::optional<TransactionId> open_before(const Log& log, const Services& services) {
+  Observer silent;
+  LogReader reader(log, log.first, log.end, services.workers, silent);
+  std::optional<TransactionId> oldest;
+  bool found = false;
+  for (std::optional<LogChunk> chunk; !found && (chunk = reader.next());) {
+    chunk->for_each_record([&](const Record& record, const LogBlock&) {
+      if (record.operation() == Operation::begin_xact && !std::exchange(found, true) &&
+          record[record::kFixedLength] >= record::begin_xact::kSize) {
+        const TransactionId id = record[record::begin_xact::kOldestOpen];
+        oldest = id != TransactionId{} && id < record.transaction() ? std::optional(id) : oldest;
+      }
+    });
+  }
+  return oldest;
+}
+
 // The transactions that begin at or before `cut` and do not end before it, with their begin LSNs.
 absl::flat_hash_map<TransactionId, Lsn> open_at(const Log& log, Lsn cut, const Services& services) {
   absl::flat_hash_map<TransactionId, Lsn> open;
   absl::flat_hash_set<TransactionId> others;
+  if (const std::optional<TransactionId> id = open_before(log, services)) {
+    open[*id] = {};
+  }
   for (const Crossing& crossing : crossings_of(log, cut, services)) {
     if (crossing.ended_here && crossing.part < cut) {
       open.erase(crossing.id);
@@ -144,7 +166,7 @@ void describe_start(StartPoint& point, const absl::flat_hash_map<TransactionId, 
       const TransactionId id = record.transaction();
       if (record.operation() == Operation::begin_xact) {
         const BeginRecord begin(record);
-        if (open.contains(id)) {
+        if (open.contains(id) || record.lsn == point.cut) {
           point.open.push_back(
               {id, record.lsn,
                services.clock.read(begin.time, block.closed_at_utc(), chunk->segment->zone),
