@@ -275,27 +275,28 @@ void Transaction::alter_column(const std::string& name, const std::string& colum
   LiveTable& table = session_->use_alone(name);
   const size_t position = table.now.shape->position_of(column);
   const i32 id = table.now.column_ids[position];
-  std::vector<std::pair<i32, bool>> retyped;  // the old number, and whether rows can stay
+  const ColumnType parsed = parse_type(type, table.now.def.columns[position].collation);
+  RowWriter writer = session_->writer(table);
+  writer.logging = {};
+  for (size_t partition = 0; partition < table.now.partitions.size(); ++partition) {
+    Layout& layout = table.now.partitions[partition].data.layout;
+    bool rows_stay = false;
+    session_->alter({&table}, [&] { rows_stay = layout.add_successor(id, parsed); });
+    const std::vector<ModelRow*> rows = rows_in_partition(table.now, partition);
+    for (size_t i = 0; !rows_stay && i < rows.size(); ++i) {
+      writer.rewrite(*rows[i]->values, rows[i]->place);
+    }
+    const i32 old_number = layout.live_column(id).number;
+    renumber_off_row(rows, [&](i32 number) {
+      return rows_stay && number == old_number ? layout.columns.back().number : number;
+    });
+  }
   alter_columns(
       *session_, table, [&](TableState& state) { state.def.columns[position].type = type; },
       [&](Rowset& rowset) {
-        const i32 number = rowset.layout.live_column(id).number;
-        retyped.emplace_back(number,
-                             rowset.layout.retype(id, table.now.shape->columns[position].type));
+        rowset.layout.promote_successor(id);
+        rowset.layout.columns.back().source = position;
       });
-  RowWriter writer = session_->writer(table);
-  writer.logging = {};
-  for (size_t partition = 0; partition < retyped.size(); ++partition) {
-    const std::vector<ModelRow*> rows = rows_in_partition(table.now, partition);
-    const i32 successor = table.now.partitions[partition].data.layout.live_column(id).number;
-    renumber_off_row(
-        rows, [&](i32 number) { return number == retyped[partition].first ? successor : number; });
-    for (size_t i = 0; !retyped[partition].second && i < rows.size(); ++i) {
-      writer.rewrite(*rows[i]->values, rows[i]->place);
-      pad_value(table.now.shape->columns[position].type, (*rows[i]->values)[position]);
-    }
-  }
-  table.now.reshape();
 }
 
 void Transaction::add_foreign_key(const std::string& name, const std::string& column,

@@ -21,7 +21,8 @@ class EventSpeller {
   void add(const ExpectedEvent& event) {
     const Shape& names = announce(*event.table, event.shape);
     start_line(event.op, names);
-    if (!event.lsn.is_null()) {
+    const bool moves_to_rename = names.name != event.shape->name;
+    if (!event.lsn.is_null() && !moves_to_rename) {
       out_ += fmt::format(R"(,"lsn":"{}","seq":1)", event.lsn);
     }
     out_.append(event.before.empty() ? "" : R"(,"before":)").append(event.before);
@@ -51,7 +52,7 @@ class EventSpeller {
     }
     const bool renamed = known && !is_new && shape && known->name != shape->name;
     if (known != shape && (!known || !shape || renamed || known->columns != shape->columns)) {
-      add_ddl(!known ? "create" : !shape ? "drop" : "alter", shape ? names : *known, shape.get());
+      add_ddl(!known ? "create" : !shape ? "drop" : renamed ? "rename" : "alter", shape ? names : *known, shape.get());
     }
     known = shape;
     return names;
@@ -68,7 +69,7 @@ class EventSpeller {
 
   void add_ddl(const char* kind, const Shape& names, const Shape* shape) {
     start_line("ddl", names);
-    out_ += fmt::format(R"(,"ddl":"{}","columns":[)", kind);
+    out_ += fmt::format(R"(,"action":"{}","columns":[)", kind);
     for (size_t i = 0; shape != nullptr && i < shape->columns.size(); ++i) {
       out_.append(i == 0 ? 0 : 1, ',');
       append_json_string(out_, shape->columns[i].name);

@@ -25,7 +25,7 @@ constexpr SystemTableText kSystemTables[] = {
      "fgidfs smallint,rcrows bigint,cmprlevel tinyint,fillfact tinyint,maxnullbit smallint,"
      "maxleaf int,maxint smallint,minleaf smallint,minint smallint,rsguid varbinary(16),"
      "lockres varbinary(8),scope_id int"},
-    {sys::rscols::kObject, "sysrscols", "rsid,hbcolid",
+    {sys::rscols::kObject, "sysrscols", "rsid,rscolid",
      "rsid bigint,rscolid int,hbcolid int,rcmodified bigint,ti int,cid int,ordkey smallint,"
      "maxinrowlen smallint,status int,offset int,nullbit int,bitpos smallint,colguid "
      "varbinary(16)"},

@@ -9,6 +9,7 @@
 namespace trnkit::testdata {
 namespace {
 
+constexpr i32 kUnclaimedId = 0x10000;
 constexpr i32 kFirstDroppedId = 0x04000000;
 
 using VariableCells = absl::InlinedVector<StoredCell, 8>;
@@ -75,24 +76,27 @@ PhysicalColumn& Layout::live_column(i32 id) {
   return *std::ranges::find(columns, id, &PhysicalColumn::id);
 }
 
-bool Layout::retype(i32 id, const ColumnType& type) {
-  PhysicalColumn& old = live_column(id);
-  PhysicalColumn successor = old;
-  successor.type = type;
+bool Layout::add_successor(i32 id, const ColumnType& type) {
+  PhysicalColumn successor = live_column(id);
   const bool same_bytes =
-      type.id == old.type.id && fixed_width(type) == 0 && !old.sparse &&
-      old.stored_default.is_null &&
-      (type.length == ColumnType::kMax) == (old.type.length == ColumnType::kMax);
-  drop(old);
+      type.id == successor.type.id && fixed_width(type) == 0 && !successor.sparse &&
+      successor.stored_default.is_null &&
+      (type.length == ColumnType::kMax) == (successor.type.length == ColumnType::kMax);
+  successor.id = kUnclaimedId;
+  successor.type = type;
+  successor.stored_default = {};
   if (same_bytes) {
     successor.number = static_cast<i32>(columns.size() + 1);
     columns.push_back(successor);
   } else {
-    old.source = successor.source;  // the rewritten rows keep the old bytes too
-    successor.stored_default = {};
     add(successor);
   }
   return same_bytes;
+}
+
+void Layout::promote_successor(i32 id) {
+  drop(live_column(id));
+  columns.back().id = id;
 }
 
 Bytes Layout::encode(std::span<const StoredCell> cells) const {

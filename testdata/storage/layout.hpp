@@ -45,8 +45,10 @@ class Layout {
   void add(PhysicalColumn column);
   void drop(PhysicalColumn& column);
 
-  // Drops the column and adds it again with another type. True if rows can stay as they are.
-  bool retype(i32 id, const ColumnType& type);
+  // ALTER COLUMN adds a column of the new type, which then takes over the old one's id. The first
+  // returns true if the two share their bytes, so that rows need no rewriting in between.
+  bool add_successor(i32 id, const ColumnType& type);
+  void promote_successor(i32 id);
 
   PhysicalColumn& live_column(i32 id);
   u16 fixed_length() const { return fixed_end_; }

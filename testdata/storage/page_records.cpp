@@ -115,6 +115,9 @@ void Journal::log_format(Xact* xact, WorkingPage& page, Context context, bool wi
       .set(layout::kFixedLength, page[page::kFixedLength])
       .set(layout::kNext, page[page::kNext])
       .add({});
+  if (page[page::kType] == PageType::iam) {
+    draft.set(layout::kIamRangeStart, page.entry(0).record[allocation::kIamRangeStart]);
+  }
   PageBytes image;
   if (with_image) {
     const size_t end = page.copy_to(image);

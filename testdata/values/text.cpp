@@ -99,7 +99,7 @@ void append_json_value(std::string& out, const ColumnType& type, const Datum& va
   } else if (type.id == sql_variant) {
     const size_t colon = value.text.find(':');
     const std::string inner = value.text.substr(0, colon);
-    out += R"({"type":")" + inner + R"(","value":)";
+    out += R"({"type":")" + inner.substr(0, inner.find('(')) + R"(","value":)";
     append_json_value(out, parse_type(inner), value.text.substr(colon + 1));
     out += '}';
   } else {
