@@ -10,6 +10,10 @@ void add_info_command(Command& program);
 void add_records_command(Command& program);
 
 // For reading rows.
+void add_tables_command(Command& program);
+void add_changes_command(Command& program);
+void add_rows_command(Command& program);
+void add_verify_command(Command& program);
 
 // For LSNs and transactions.
 void add_lsn_command(Command& program);

@@ -9,12 +9,16 @@
 
 namespace {
 
-void declare_commands([[maybe_unused]] trnkit::Command& program) {
+void declare_commands(trnkit::Command& program) {
   // For looking at the input.
   add_info_command(program);
   add_records_command(program);
 
   // For reading rows.
+  add_tables_command(program);
+  add_changes_command(program);
+  add_rows_command(program);
+  add_verify_command(program);
 
   // For LSNs and transactions.
   add_lsn_command(program);

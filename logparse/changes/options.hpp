@@ -33,6 +33,9 @@ struct DecodeOptions {
   // from committed ones. Such rows are refused unless the user knows that there are none.
   bool assume_no_aborted_rows = false;
 
+  // Only the tables' schemas are wanted, so their pages are not redone.
+  bool schemas_only = false;
+
   // For consumers that keep copies of the selected tables: a table that is renamed into the
   // selection arrives as CREATE and inserts, and one that is renamed out of it as DROP.
   bool self_contained = false;

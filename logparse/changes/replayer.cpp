@@ -117,6 +117,10 @@ void Replayer::page_record(const Record& record) {
       record.operation() <= Operation::modify_columns) {
     unit = database_->catalog.in_row_unit(record[record::row::kRowset]);
   }
+  if (unit != nullptr && unit->role != AllocationUnit::Role::catalog &&
+      request_.options.schemas_only) {
+    return;
+  }
   if (unit == nullptr || !unit->tracked ||
       (base_is_detached_ && unit->role == AllocationUnit::Role::catalog)) {
     pass_over(record, unit);
@@ -144,10 +148,10 @@ void Replayer::pass_over(const Record& record, AllocationUnit* unit) {
     return;
   }
   constexpr u16 kFirstUserUnitTop = 256;
-  const bool is_row = (record.context() == Context::heap || record.context() == Context::clustered) &&
-                      record.operation() >= Operation::insert_rows &&
-                      record.operation() <= Operation::modify_row &&
-                      record[record::row::kRowset] != RowsetId{};
+  const bool is_row =
+      (record.context() == Context::heap || record.context() == Context::clustered) &&
+      record.operation() >= Operation::insert_rows && record.operation() <= Operation::modify_row &&
+      record[record::row::kRowset] != RowsetId{};
   if (is_row && record.transaction() != TransactionId{} && !record.is_compensation() &&
       top_part(record.allocation_unit()) >= kFirstUserUnitTop &&
       database_->catalog.selection().takes_all()) {
@@ -173,9 +177,8 @@ void Replayer::report_fault(const Record& record, const AllocationUnit& unit, Pa
     return;
   }
   if (request_.options.partial) {
-    request_.services.observer.warn(fmt::format("table {} at {}: {}",
-                                                unit.version->table->qualified_name(), record.lsn,
-                                                message));
+    request_.services.observer.warn(fmt::format(
+        "table {} at {}: {}", unit.version->table->qualified_name(), record.lsn, message));
   } else if (record.lsn >= request_.from) {
     throw InputError("table {}: {}", unit.version->table->qualified_name(), message);
   } else if (record.transaction() != TransactionId{}) {
@@ -253,7 +256,8 @@ Transaction* Replayer::end_with_commit(const Record& record) {
     if (request_.options.partial) {
       request_.services.observer.warn(message + "; its earlier changes are missing");
     } else {
-      transaction.hold_fault(record.lsn, nullptr, message + "; add earlier log backups, or start later");
+      transaction.hold_fault(record.lsn, nullptr,
+                             message + "; add earlier log backups, or start later");
     }
   }
   if (transaction.held.empty() && (transaction.fragments.empty() || transaction.is_system)) {
