@@ -16,4 +16,4 @@ job_count() {
   echo $((gigabytes < 1 ? 1 : gigabytes < cores ? gigabytes : cores))
 }
 
-configure() { cmake --log-level=WARNING -DTRNKIT_TOOLS="$TRNKIT_TOOLS" "$@"; }
+configure() { cmake --log-level=WARNING --no-warn-unused-cli -DTRNKIT_TOOLS="$TRNKIT_TOOLS" "$@"; }
