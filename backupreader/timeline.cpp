@@ -202,6 +202,9 @@ void Timeline::add_zone_evidence() {
       }
       if (next != sets_.begin()) {
         segment.zone.before = next[-1]->header.started;
+      } else if (next != sets_.end() && (*next)->header.started != segment.zone.after) {
+        // A chain's first log backup holds the log of its full backup too.
+        segment.zone.before = (*next)->header.started;
       }
     }
   }

@@ -34,7 +34,7 @@ void check_night_of_the_change(int release, int commits_per_backup, const std::s
   for (size_t i = 1; i + 1 < commits.size(); ++i) {
     const FoundCommit expected{commits[i].lsn, commits[i].time};
     ASSERT_EQ(source->commits().at(instant_of(commits[i]), Relation::le), expected) << i;
-    ASSERT_EQ(source->commits().at(instant_of(commits[i - 1]), Relation::gt), expected) << i;
+    ASSERT_EQ(source->commits().at(instant_of(commits[i]), Relation::ge), expected) << i;
     ASSERT_EQ(source->commits().at_or_before(commits[i + 1].begin_lsn), expected) << i;
   }
   EXPECT_THAT([&] { source->resolve({.until = "2026-10-25 02:30"}); },

@@ -37,8 +37,8 @@ class ScriptedDatabase : public Observer {
     transaction.insert("dbo.t", {++rows_, std::string(800, 'x')});
   }
 
-  void progress(std::string_view /*activity*/, u64 /*done*/, u64 /*total*/) override {
-    ++chunks_read;
+  void progress(std::string_view activity, u64 /*done*/, u64 /*total*/) override {
+    chunks_read += activity == "reading the log" ? 1 : 0;
   }
   void warn(std::string_view message) override { warnings += message; }
 

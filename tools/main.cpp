@@ -22,6 +22,8 @@ void declare_commands(trnkit::Command& program) {
 
   // For LSNs and transactions.
   add_lsn_command(program);
+  add_transactions_command(program);
+  add_undo_command(program);
 
   // For targets.
 

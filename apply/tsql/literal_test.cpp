@@ -80,7 +80,7 @@ TEST(TsqlLiteral, NamesAreQuotedOrRefused) {
   EXPECT_EQ(quote_name("my]schema", "a.b"), "[my]]schema].[a.b]");
   EXPECT_THROW(quote_name("a\nGO\nb"), InputError);
   EXPECT_THROW(quote_name("$(PATH)"), InputError);
-  EXPECT_EQ(harmless("a\n$(b)\xc2\x9b"), "a??(b)?");
+  EXPECT_EQ(harmless("\na$(b)\xc2\x9b"), "?a?(b)?");
 }
 
 }  // namespace
