@@ -119,12 +119,14 @@ DatabaseFilePtr read_database_file(const InputFilePtr& file) {
   file->read(0, header);
   result->id = ByteView(header)[page::kId].file;
   read_file_page(*file, {result->id, 0}, header);
-  if (const u64 size = read_file_header(*result, header); file->size() < size) {
-    throw EndsEarly("{} is cut short: it has {} of its {} bytes", file->path(), file->size(), size);
-  }
+  const u64 size = read_file_header(*result, header);
   PageBytes second;
   file->read(kPageSize, second);
   result->is_log = !result->is_primary() && !page::is_page(second, {result->id, 1});
+  // A data file can lack its free tail, and whoever needs a missing page is told then.
+  if (result->is_log && file->size() < size) {
+    throw EndsEarly("{} is cut short: it has {} of its {} bytes", file->path(), file->size(), size);
+  }
   if (result->is_log) {
     result->log = read_vlfs(file);
   } else if (result->is_primary()) {

@@ -182,7 +182,7 @@ class DebeziumWriter {
   const MessageRun& work_;
   const EncoderOptions& options_;
   MessageWriter& out_;
-  OpenTransaction open_;
+  TransactionTally open_;
   bool counts_;
   ChangeImages images_;
   std::array<char, Lsn::kTextSize> commit_lsn_{};

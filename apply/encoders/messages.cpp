@@ -37,7 +37,7 @@ size_t MessageWriter::next_part(size_t start, std::string_view separator) {
   return bytes.size();
 }
 
-u64 OpenTransaction::count(const Change& change) {
+u64 TransactionTally::count(const Change& change) {
   ++events;
   return ++events_by_table[change.table->qualified_name()];
 }

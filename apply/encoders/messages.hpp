@@ -74,7 +74,7 @@ inline bool is_data_event(const Change& change) {
 }
 
 // The events so far of a transaction whose end has not been written.
-struct OpenTransaction {
+struct TransactionTally {
   Commit commit;
   u64 events = 0;
   std::map<std::string, u64> events_by_table;
@@ -87,7 +87,7 @@ struct OpenTransaction {
 struct MessageRun {
   ChangeRun run;
   bool is_load = false;
-  OpenTransaction open;  // at the run's start; kept only under transaction_metadata
+  TransactionTally open;  // at the run's start; kept only under transaction_metadata
 };
 
 class MessageFormat {
@@ -121,7 +121,7 @@ class MessageSequencer {
 
   KeyChangeSplitter splitter_;
   bool counts_;
-  OpenTransaction open_;
+  TransactionTally open_;
 };
 
 // `<server>.<database>.<schema>.<table>`, with _ for what Kafka does not allow in a name.
