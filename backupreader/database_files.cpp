@@ -89,14 +89,15 @@ class DataFileBase : public Base {
       files_.resize(std::max<size_t>(files_.size(), data->id + 1));
       facts_.file_pages.resize(files_.size());
       files_[data->id] = data->file;
-      facts_.file_pages[data->id] = data->file->size() / kPageSize;
+      facts_.file_pages[data->id] = std::max(data->file->size(), data->stated_size) / kPageSize;
     }
   }
 
   const Facts& facts() const override { return facts_; }
 
   bool read(PageId id, PageBytes& out) const override {
-    return id.file < files_.size() && id.page < facts_.file_pages[id.file] &&
+    return id.file < files_.size() && files_[id.file] != nullptr &&
+           id.page < files_[id.file]->size() / kPageSize &&
            read_file_page(*files_[id.file], id, out);
   }
 
@@ -119,7 +120,7 @@ DatabaseFilePtr read_database_file(const InputFilePtr& file) {
   file->read(0, header);
   result->id = ByteView(header)[page::kId].file;
   read_file_page(*file, {result->id, 0}, header);
-  const u64 size = read_file_header(*result, header);
+  const u64 size = result->stated_size = read_file_header(*result, header);
   PageBytes second;
   file->read(kPageSize, second);
   result->is_log = !result->is_primary() && !page::is_page(second, {result->id, 1});

@@ -9,6 +9,7 @@ struct DatabaseFile {
   InputFilePtr file;
   u16 id = 0;
   bool is_log = false;
+  u64 stated_size = 0;
   Guid binding{};    // shared by a database's files, unless its log was rebuilt
   std::string name;  // of the database in the primary file; otherwise the file's logical name
 

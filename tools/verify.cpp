@@ -20,19 +20,21 @@ std::string verification_json(const Verification& result) {
   for (const auto& [reason, count] : pages.not_compared) {
     reasons += fmt::format("{}{}:{}", reasons.empty() ? "" : ",", json_string(reason), count);
   }
-  return fmt::format(R"({{"pages_compared":{},"pages_different":{},"allocations_compared":{},)"
-                     R"("pages_not_compared":{{{}}},"records":{},"differences":{},"gaps":{}}}{})",
-                     pages.compared, pages.different, pages.allocations_compared, reasons,
-                     result.records, json_array(pages.differences, json_string),
-                     json_array(result.gaps, json_string), '\n');
+  return fmt::format(
+      R"({{"pages_compared":{},"pages_redone":{},"pages_different":{},"allocations_compared":{},)"
+      R"("pages_not_compared":{{{}}},"records":{},"differences":{},"gaps":{}}}{})",
+      pages.compared, pages.redone, pages.different, pages.allocations_compared, reasons,
+      result.records, json_array(pages.differences, json_string),
+      json_array(result.gaps, json_string), '\n');
 }
 
 std::string verification_text(const Verification& result) {
   const PageComparison& pages = result.pages;
   std::string text = fmt::format(
-      "{:>12} log records in intact blocks\n{:>12} pages compared with a later copy\n"
+      "{:>12} log records in intact blocks\n{:>12} pages compared with a later copy, {} after "
+      "redo\n"
       "{:>12} pages compared for being allocated\n{:>12} pages differ\n",
-      result.records, pages.compared, pages.allocations_compared, pages.different);
+      result.records, pages.compared, pages.redone, pages.allocations_compared, pages.different);
   for (const auto& [reason, count] : pages.not_compared) {
     text += fmt::format("{:>12} pages not compared: {}\n", count, reason);
   }

@@ -95,6 +95,7 @@ class Witness {
       copy->second.fault = ours.fault();
       copy->second.reached = true;
       if (ours.fault() == PageFault::none || ours.fault() == PageFault::contradicted) {
+        ++result_.redone;
         compare(id, ours);
       }
     }

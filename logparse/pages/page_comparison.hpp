@@ -15,8 +15,9 @@ namespace trnkit {
 
 struct PageComparison {
   u64 compared = 0;
-  u64 different = 0;                        // in their rows, or in whether they are allocated
-  u64 allocations_compared = 0;             // pages whose being allocated or free was compared
+  u64 redone = 0;                // of those; the others are unchanged since the earlier base
+  u64 different = 0;             // in their rows, or in whether they are allocated
+  u64 allocations_compared = 0;  // pages whose being allocated or free was compared
   std::map<std::string, u64> not_compared;  // allocated pages of the later bases, by reason
   std::vector<std::string> differences;     // the first few, in words
 };

@@ -66,8 +66,10 @@ void PageStore::load(PageId id, Lsn lsn, ShadowPage& out) const {
   if (out.fault() == PageFault::none || id != allocation::pfs_page_of(id)) {
     return;
   }
-  const std::vector<u32>& sizes = chain_.base->facts().file_pages;
-  if (out.fault() == PageFault::reused || id.file >= sizes.size() || id.page >= sizes[id.file]) {
+  const Base::Facts& base = chain_.base->facts();
+  const u32 size = id.file < base.file_pages.size() ? base.file_pages[id.file] : 0;
+  // A backup holds every file, but a data file may just not have been given.
+  if (out.fault() == PageFault::reused || (id.page >= size && (size != 0 || !base.is_data_file))) {
     format_empty_map(out, PageType::pfs);  // the file had not grown this far
   }
 }
