@@ -6,4 +6,4 @@ if(TRNKIT_TESTS)
 endif()
 trnkit_folder(backupreader PUBLIC trnkit_format absl::flat_hash_map
               PRIVATE ICU::uc ZLIB::ZLIB PkgConfig::libzstd
-              TEST ${WIMLIB} ZLIB::ZLIB PkgConfig::libzstd)
+              TEST trnkit_testdata ${WIMLIB} ZLIB::ZLIB PkgConfig::libzstd)

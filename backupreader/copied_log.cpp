@@ -2,7 +2,7 @@
 // last holds the start of a block, though, and that block's number tells the unit's place.
 #include "backupreader/copied_log.hpp"
 
-#include <atomic>
+#include <algorithm>
 
 #include "format/log_block.hpp"
 
@@ -39,48 +39,89 @@ class WholeLog : public ByteSource {
   CopiedVlf vlf_;
 };
 
+// Finds the units by merging the stripes, as far as reads have gone.
 class StripedLog : public ByteSource {
  public:
-  StripedLog(CopiedVlf vlf, std::vector<PayloadPtr> shares)
-      : vlf_(std::move(vlf)),
-        shares_(std::move(shares)),
-        units_(round_up(vlf_.size, kTransferUnit) / kTransferUnit) {}
+  StripedLog(CopiedVlf vlf, const std::vector<PayloadPtr>& shares) : vlf_(std::move(vlf)) {
+    for (const PayloadPtr& share : shares) {
+      cursors_.push_back({share});
+    }
+  }
 
   void read(u64 offset, MutableBytes out) const override {
-    thread_local std::vector<u8> scratch(kTransferUnit);
     while (!out.empty()) {
       const size_t within = offset % kTransferUnit;
-      const size_t length = std::min(out.size(), kTransferUnit - within);
-      if (length == kTransferUnit) {
-        read_unit(offset / kTransferUnit, out.first(length));
+      const MutableBytes part = out.first(std::min(out.size(), kTransferUnit - within));
+      const bool is_last =
+          within + part.size() == kTransferUnit || offset + part.size() >= vlf_.size;
+      const Unit unit = find(offset / kTransferUnit, is_last);
+      if (unit.bytes) {
+        put(part, 0, ByteView(*unit.bytes).sub(within, part.size()));
       } else {
-        read_unit(offset / kTransferUnit, scratch);
-        put(out, 0, ByteView(scratch).sub(within, length));
+        unit.share->read(unit.offset + within, part);
       }
-      out = out.subspan(length);
-      offset += length;
+      if (within % kSectorSize == 0) {
+        vouch_for_unsummed_blocks(*unit.share, part, vlf_.parity);
+      }
+      out = out.subspan(part.size());
+      offset += part.size();
     }
   }
 
  private:
-  struct Origin {
+  struct Unit {
     const Payload* share = nullptr;
     u64 offset = 0;
+    std::shared_ptr<const std::string> bytes;  // kept from finding it until its end is read
+  };
+  struct Cursor {
+    PayloadPtr share;
+    u64 offset = 0;
+    u64 least_next_place = 0;
+
+    bool is_done() const { return offset + kTransferUnit > share->size(); }
   };
 
-  // Trying the stripes in turn first saves reading everything twice where that is the order.
-  void read_unit(u64 unit, MutableBytes out) const {
-    Origin origin{shares_[unit % shares_.size()].get(), unit / shares_.size() * kTransferUnit};
-    bool found = !mapped_ && origin.offset + kTransferUnit <= origin.share->size();
-    if (found) {
-      origin.share->read(origin.offset, out);
-      found = place_of(out) == unit;
+  Unit find(u64 place, bool is_last_read) const {
+    const std::scoped_lock lock(mutex_);
+    units_.resize(round_up(vlf_.size, kTransferUnit) / kTransferUnit);
+    while (units_.at(place).share == nullptr) {
+      Cursor& cursor = *std::ranges::min_element(cursors_, {}, [](const Cursor& one) {
+        return std::pair(one.is_done(), one.least_next_place);
+      });
+      if (cursor.is_done()) {
+        throw InputError(
+            "{} or one of its other stripes is damaged: none holds the log at "
+            "{:08x}:{:08x}",
+            cursor.share->file(), vlf_.sequence,
+            vlf_.first_block + place * (kTransferUnit / kSectorSize));
+      }
+      advance(cursor, place);
     }
-    if (!found) {
-      origin = look_up(unit);
-      origin.share->read(origin.offset, out);
+    Unit unit = units_[place];
+    if (is_last_read) {
+      units_[place].bytes.reset();
     }
-    vouch_for_unsummed_blocks(*origin.share, out, vlf_.parity);
+    return unit;
+  }
+
+  void advance(Cursor& cursor, u64 wanted) const {
+    constexpr u64 kUnitsKeptAhead = 16;
+    auto bytes = std::make_shared<std::string>(kTransferUnit, '\0');
+    cursor.share->read(cursor.offset, writable(*bytes));
+    const std::optional<u64> place = place_of(*bytes);
+    if (place && units_[*place].share != nullptr) {
+      throw InputError(
+          "{} or one of its other stripes is damaged: a part of VLF {:08x} is there "
+          "twice",
+          cursor.share->file(), vlf_.sequence);
+    }
+    if (place) {
+      const bool is_near = *place >= wanted && *place < wanted + kUnitsKeptAhead;
+      units_[*place] = {cursor.share.get(), cursor.offset, is_near ? bytes : nullptr};
+      cursor.least_next_place = *place + 1;
+    }
+    cursor.offset += kTransferUnit;
   }
 
   // Nothing for padding, and for a unit that is too damaged to tell.
@@ -93,51 +134,13 @@ class StripedLog : public ByteSource {
         return fits && start < vlf_.size ? std::optional(start / kTransferUnit) : std::nullopt;
       }
     }
-    return (unit[0] & vlf_.parity) != 0 ? std::optional(units_ - 1) : std::nullopt;
-  }
-
-  Origin look_up(u64 unit) const {
-    const std::scoped_lock lock(mutex_);
-    if (!mapped_) {
-      map_units();
-      mapped_ = true;
-    }
-    if (unit >= origins_.size() || origins_[unit].share == nullptr) {
-      throw InputError(
-          "{} or one of its other stripes is damaged: none holds VLF {:08x} at block "
-          "{:08x}",
-          shares_[0]->file(), vlf_.sequence,
-          vlf_.first_block + unit * (kTransferUnit / kSectorSize));
-    }
-    return origins_[unit];
-  }
-
-  void map_units() const {
-    origins_.assign(units_, {});
-    std::vector<u8> bytes(kTransferUnit);
-    for (const PayloadPtr& share : shares_) {
-      for (u64 offset = 0; offset + kTransferUnit <= share->size(); offset += kTransferUnit) {
-        share->read(offset, bytes);
-        const std::optional<u64> unit = place_of(bytes);
-        if (unit && origins_[*unit].share != nullptr) {
-          throw InputError(
-              "{} or one of its other stripes is damaged: a part of VLF {:08x} is "
-              "there twice",
-              share->file(), vlf_.sequence);
-        }
-        if (unit) {
-          origins_[*unit] = {share.get(), offset};
-        }
-      }
-    }
+    return (unit[0] & vlf_.parity) != 0 ? std::optional(units_.size() - 1) : std::nullopt;
   }
 
   CopiedVlf vlf_;
-  std::vector<PayloadPtr> shares_;
-  u64 units_;
   mutable std::mutex mutex_;
-  mutable std::atomic<bool> mapped_ = false;
-  mutable std::vector<Origin> origins_;
+  mutable std::vector<Cursor> cursors_;
+  mutable std::vector<Unit> units_;  // by place
 };
 
 }  // namespace
@@ -159,7 +162,7 @@ std::shared_ptr<const ByteSource> open_copied_log(const std::vector<const Copied
     throw InputError("it holds less log than its headers say");
   }
   if (payloads.size() > 1) {
-    return std::make_shared<StripedLog>(std::move(vlf), std::move(payloads));
+    return std::make_shared<StripedLog>(std::move(vlf), payloads);
   }
   vlf.payload = payloads.front();
   return std::make_shared<WholeLog>(std::move(vlf));

@@ -5,7 +5,6 @@
 #include "backupreader/survey.hpp"
 #include "backupreader/test_files.hpp"
 #include "base/pipeline.hpp"
-#include "format/allocation.hpp"
 
 namespace trnkit {
 namespace {
@@ -40,25 +39,6 @@ class RealFiles : public InputFolderTest {
   Lsn end_of_changes() { return open().chain_for_changes({}, {}, false).log.end; }
 };
 
-// Returns how many pages PFS calls allocated, having read each.
-size_t read_allocated_pages(const Base& base) {
-  size_t count = 0;
-  PageBytes pfs;
-  PageBytes bytes;
-  for (size_t file = 1; file < base.facts().file_pages.size(); ++file) {
-    for (PageId id{static_cast<u16>(file), 0}; id.page < base.facts().file_pages[file]; ++id.page) {
-      if (id.page % allocation::kPagesPerPfs == 0) {
-        EXPECT_TRUE(base.read(allocation::pfs_page_of(id), pfs));
-      }
-      if ((pfs[100 + id.page % allocation::kPagesPerPfs] & allocation::kAllocated) != 0) {
-        EXPECT_TRUE(base.read(id, bytes)) << base.facts().name << " " << to_string(id);
-        ++count;
-      }
-    }
-  }
-  return count;
-}
-
 TEST_F(RealFiles, EveryBaseHoldsEveryAllocatedPageAndMatchesItsChecksums) {
   Workers workers(2);
   for (const char* name : {"adventureworks-2025", "chain-gap", "compressed-stripes", "locations",
@@ -68,7 +48,9 @@ TEST_F(RealFiles, EveryBaseHoldsEveryAllocatedPageAndMatchesItsChecksums) {
     const std::vector<Chain> chains = inventory.all_chains();
     ASSERT_FALSE(chains.empty()) << name;
     for (const Chain& chain : chains) {
-      EXPECT_GT(read_allocated_pages(*chain.base), 140) << name;
+      size_t pages = 0;
+      for_each_allocated_page(*chain.base, [&](PageId, const PageBytes&) { ++pages; });
+      EXPECT_GT(pages, 140) << name;
     }
     EXPECT_NO_THROW(inventory.verify_checksums(workers)) << name;
   }

@@ -9,6 +9,7 @@
 
 #include "backupreader/inventory.hpp"
 #include "base/shared_files.hpp"
+#include "format/allocation.hpp"
 
 namespace trnkit {
 
@@ -26,6 +27,25 @@ inline std::string content_of(const std::string& path) {
 template <class ErrorType = InputError>
 auto fails_with(const std::string& words) {
   return testing::ThrowsMessage<ErrorType>(testing::HasSubstr(words));
+}
+
+// Fails the test if the base lacks a page that its own PFS pages call allocated.
+inline void for_each_allocated_page(const Base& base,
+                                    const std::function<void(PageId, const PageBytes&)>& visit) {
+  constexpr size_t kFirstState = 100;
+  PageBytes pfs;
+  PageBytes bytes;
+  for (size_t file = 1; file < base.facts().file_pages.size(); ++file) {
+    for (PageId id{static_cast<u16>(file), 0}; id.page < base.facts().file_pages[file]; ++id.page) {
+      if (id.page % allocation::kPagesPerPfs == 0) {
+        ASSERT_TRUE(base.read(allocation::pfs_page_of(id), pfs)) << to_string(id);
+      }
+      if ((pfs[kFirstState + id.page % allocation::kPagesPerPfs] & allocation::kAllocated) != 0) {
+        ASSERT_TRUE(base.read(id, bytes)) << base.facts().name << " " << to_string(id);
+        visit(id, bytes);
+      }
+    }
+  }
 }
 
 // Gives each test an empty folder to use as input.
