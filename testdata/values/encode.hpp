@@ -4,7 +4,7 @@
 
 #include <string_view>
 
-#include "logparse/rows/column_type.hpp"
+#include "logparse/rows/neutral_type.hpp"
 #include "testdata/definitions.hpp"
 #include "testdata/values/bytes.hpp"
 
@@ -18,7 +18,6 @@ bool is_narrow_text(const ColumnType& type);
 bool is_wide_text(const ColumnType& type);
 bool is_decimal(const ColumnType& type);
 bool has_text_pointer(const ColumnType& type);  // text, ntext and image
-size_t fixed_width(const ColumnType& type);     // 0 for a variable type
 u8 storage_type(const ColumnType& type);        // the catalog's xtype
 
 Bytes encode_plain(const ColumnType& type, std::string_view text);

@@ -123,14 +123,6 @@ bool has_text_pointer(const ColumnType& type) {
   return type.id == SqlType::text || type.id == SqlType::ntext || type.id == SqlType::image;
 }
 
-size_t fixed_width(const ColumnType& type) {
-  const bool variable = type.length == kUnbounded || has_text_pointer(type) ||
-                        type.id == SqlType::varchar || type.id == SqlType::nvarchar ||
-                        type.id == SqlType::varbinary || type.id == SqlType::sql_variant ||
-                        type.id == SqlType::hierarchyid || type.id == SqlType::vector;
-  return variable ? 0 : type.length;
-}
-
 u8 storage_type(const ColumnType& type) {
   const SqlType stored = type.id == SqlType::vector        ? SqlType::varbinary
                          : type.id >= SqlType::hierarchyid ? SqlType::clr
