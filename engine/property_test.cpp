@@ -1,6 +1,8 @@
 // Seeded random databases, read back and compared with the generator's own account of them.
 // TRNKIT_SEEDS=FIRST-LAST runs other seeds, and TRNKIT_WITHOUT=A,B leaves features out.
+// With TRNKIT_KEEP=DIR, the files of a failed test are copied there.
 #include <algorithm>
+#include <filesystem>
 #include <fstream>
 #include <map>
 #include <set>
@@ -70,8 +72,9 @@ void sort_bulk_events(Events& events) {
 
 std::string outline(const Events& events) {
   std::string text;
-  for (size_t i = 0; i < events.size() && i < 30; ++i) {
-    text += " " + events[i]["op"].get<std::string>() + "@" + events[i].value("lsn", "?");
+  for (size_t i = 0; i < events.size() && i < 60; ++i) {
+    text += " " + events[i]["op"].get<std::string>().substr(0, 2) +
+            events[i].value("lsn", "??????").substr(6);
   }
   return fmt::format("{} events:{}", events.size(), text);
 }
@@ -172,6 +175,11 @@ testdata::WorkloadOptions random_workload(u64 seed) {
   if (const char* without = std::getenv("TRNKIT_WITHOUT")) {
     options.without = absl::StrSplit(without, ',');
   }
+  // Rewinding the split of a page-compressed page is refused, as its logged form is not known.
+  options.busy_base = dice.percent(70);
+  if (options.busy_base) {
+    options.without.emplace_back("page-compression");
+  }
   testdata::ServerOptions& server = options.server;
   server.seed = seed;
   server.zone = dice.percent(50) ? "America/New_York" : "Asia/Kolkata";
@@ -196,6 +204,16 @@ class Specimen {
   explicit Specimen(const testdata::WorkloadOptions& options)
       : made(testdata::generate(folder_.path(), options)), paths{folder_.path()} {
     expected = events_in((std::ostringstream() << std::ifstream(made.expected).rdbuf()).str());
+  }
+
+  ~Specimen() {
+    const char* keep = std::getenv("TRNKIT_KEEP");
+    if (keep != nullptr && (testing::Test::HasFailure() || std::uncaught_exceptions() != 0)) {
+      std::string name = testing::UnitTest::GetInstance()->current_test_info()->name();
+      std::ranges::replace(name, '/', '-');
+      std::error_code ignored;
+      std::filesystem::copy(folder_.path(), std::filesystem::path(keep) / name, ignored);
+    }
   }
 
   std::string changes(CommitRange range = {}, std::vector<std::string> tables = {},
@@ -320,8 +338,8 @@ TEST_P(RandomDatabase, DataFilesWithTheirWholeLogGiveTheHistory) {
 // Pages that were freed are in no later base, so nothing here frees any that the first base had.
 TEST_P(RandomDatabase, ALaterBaseIsRewoundThroughTheLogBeforeIt) {
   options_.later_bases = true;
-  options_.without.insert(options_.without.end(),
-                          {"truncate", "drop", "rebuild", "online-rebuild", "redesign"});
+  options_.without.insert(options_.without.end(), {"page-compression", "truncate", "drop",
+                                                   "rebuild", "online-rebuild", "redesign"});
   Specimen database(options_);
   database.paths = database.made.bases.back().paths;
   for (const testdata::BackupFiles& log : database.made.logs) {
@@ -345,7 +363,8 @@ class NamedWorkload : public testing::TestWithParam<std::string> {};
 
 TEST_P(NamedWorkload, DecodesToItsExpectedEvents) {
   const u64 rows = GetParam() == "inserts" || GetParam().starts_with("huge") ? 0 : 200;
-  Specimen database({.name = GetParam(), .changes = 400, .rows = rows});
+  Specimen database(
+      {.name = GetParam(), .changes = 400, .rows = rows, .busy_base = GetParam() != "compressed"});
   EXPECT_EQ(database.expected.empty(), GetParam() == "huge-rollback");
   EXPECT_TRUE(same_events(database.expected, events_in(database.changes())));
 }

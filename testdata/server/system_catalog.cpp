@@ -149,7 +149,10 @@ std::string SystemCatalog::now() const { return spell_time({space_.journal.clock
 
 void SystemCatalog::add(CatalogRows& rows, ObjectId table, Row row) const {
   std::string key;
-  for (const size_t column : tables_.at(table).shape->clustering.columns) {
+  const std::vector<size_t> physical_column{0, 2};  // which stays when the column's id changes
+  for (const size_t column : table == sys::rscols::kObject
+                                 ? physical_column
+                                 : tables_.at(table).shape->clustering.columns) {
     key += fmt::format("{:>20}", row[column].text);
   }
   rows[{table, key}] = std::move(row);
@@ -297,6 +300,9 @@ void SystemCatalog::publish(Xact& xact, const CatalogRows& before, const Catalog
     if (old == before.end()) {
       writer.insert(row, place);
       note_rowset(key.first, row, record::hobt_ddl::kCreate);
+    } else if (writer.must_move(old->second, row)) {
+      writer.remove(old->second, place);
+      writer.insert(row, place);
     } else if (old->second != row) {
       note_rowset(key.first, row, record::hobt_ddl::kAlter);
       writer.update(old->second, row, place);

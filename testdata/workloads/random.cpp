@@ -186,8 +186,17 @@ class RandomScript : public Script {
     if ((is_binary || is_plain_text) && !text.empty() && draw_.draws("partial-lob", 60)) {
       const size_t offset = dice_.below(text.size());
       const size_t length = 1 + dice_.below(std::min<size_t>(text.size() - offset, 9000));
-      client.transaction.write_part(table, id, def.name, offset,
-                                    random_words(dice_, length).substr(0, length));
+      const std::string part = random_words(dice_, length).substr(0, length);
+      if (def.type.ends_with("(max)")) {
+        client.transaction.write_part(table, id, def.name, offset, part);
+        return;
+      }
+      // It has no row record, so a reader folds it into any other change to that row.
+      Transaction alone = db_.begin({.name = "UPDATETEXT"});
+      if (alone.can_change(table, id)) {
+        alone.write_part(table, id, def.name, offset, part);
+      }
+      alone.commit();
       return;
     }
     const u64 percent = dice_.percent(50) ? 0 : 40;

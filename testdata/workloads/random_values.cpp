@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <array>
+#include <charconv>
 #include <cmath>
 
 #include <absl/strings/ascii.h>
@@ -79,9 +81,10 @@ std::string random_decimal(Dice& dice, int precision, int scale) {
 template <class T>
 std::string random_float(Dice& dice) {
   const T wild = ByteView(dice.bytes(sizeof(T))).get<T>(0);
-  return fmt::format("{}", std::isnormal(wild) && dice.percent(50)
-                               ? wild
-                               : static_cast<T>(dice.between(-50, 50)) / 8);
+  const T value =
+      std::isnormal(wild) && dice.percent(50) ? wild : static_cast<T>(dice.between(-50, 50)) / 8;
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.begin(), text.end(), value).ptr};
 }
 
 std::string random_date(Dice& dice, absl::CivilDay first, absl::CivilDay last) {
