@@ -231,7 +231,7 @@ const std::string& LoginNames::name_of(const std::string& sid) {
   }
   if (!std::exchange(catalog_tried_, true)) {
     try {
-      catalog_ = source_.snapshot({}, {.selects = [](const Table&) { return false; }});
+      catalog_ = source_.snapshot({}, {.schemas_only = true});
     } catch (const InputError& error) {
       source_.services().observer.note(fmt::format("logins have no names: {}", error.what()));
     }

@@ -110,6 +110,7 @@ void Replayer::page_record(const Record& record) {
   }
   if (changes_allocation(record)) {
     database_->pages.redo_record(record);
+    rows_->note_release(record);
     return;
   }
   AllocationUnit* unit = database_->catalog.unit(record.allocation_unit());

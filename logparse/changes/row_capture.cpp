@@ -246,6 +246,22 @@ PageFault RowCapture::fragment_record(const Record& record, const AllocationUnit
   return stale != PageFault::none ? stale : fault;
 }
 
+void RowCapture::note_release(const Record& record) {
+  const bool may_release =
+      record.operation() == Operation::modify_row ||
+      (record.operation() == Operation::set_bits && record[record::set_bits::kValue] == 0);
+  if (record.context() != Context::iam || !may_release || record.transaction() == TransactionId{}) {
+    return;
+  }
+  if (const AllocationUnit* unit = database_.catalog.unit(record.allocation_unit());
+      unit != nullptr && unit->tracked) {
+    if (Transaction& transaction = database_.open.find_or_add(record.transaction());
+        !transaction.is_system) {
+      transaction.first_freed.try_emplace(unit->table, record.lsn);
+    }
+  }
+}
+
 void RowCapture::allocation_record(const Record& record) {
   database_.pages.redo_record(record);
   if (record.operation() != Operation::modify_row || record.is_compensation()) {
@@ -267,6 +283,9 @@ void RowCapture::allocation_record(const Record& record) {
     }
     if (unit->role != AllocationUnit::Role::rows || unit->rowset == nullptr) {
       return;
+    }
+    if (!allocated && !transaction.is_system) {
+      transaction.first_freed.try_emplace(unit->table, record.lsn);
     }
     const AllocatedPage page{record.lsn, id, unit->id, unit->version};
     if (allocated) {

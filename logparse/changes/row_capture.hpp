@@ -23,6 +23,9 @@ class RowCapture {
   // Redoes a change to a PFS page.
   void allocation_record(const Record& record);
 
+  // Remembers where a transaction first takes pages from a table's allocation map.
+  void note_release(const Record& record);
+
  private:
   PageFault change_row(const Record& record, const AllocationUnit& unit, ShadowPage& page);
   PageFault change_many_rows(const Record& record, const AllocationUnit& unit, ShadowPage& page);

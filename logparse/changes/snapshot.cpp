@@ -40,7 +40,15 @@ class StateAtCut {
                          !std::ranges::equal(committed->rowsets, current->rowsets, &Rowset::same_storage);
     for (const Transaction* transaction : database().open.all()) {
       const auto touched = transaction->tables.find(table);
-      if (touched == transaction->tables.end() || !(altered || touched->second.moved_rows)) {
+      const auto freed = transaction->first_freed.find(table);
+      const bool has_touched = touched != transaction->tables.end();
+      if (freed != transaction->first_freed.end() &&
+          freed->second > replayer_->last_commit_on(table)) {
+        return has_touched && touched->second.first > replayer_->last_commit_on(table)
+                   ? std::min(freed->second, touched->second.first)
+                   : freed->second;
+      }
+      if (!has_touched || !(altered || touched->second.moved_rows)) {
         continue;
       }
       if (replayer_->last_commit_on(table) > touched->second.first) {

@@ -76,6 +76,7 @@ void OpenTransactions::close(TransactionId id) {
     spare.bytes.clear();
     spare.allocated.clear();
     spare.freed.clear();
+    spare.first_freed.clear();
     spare.arrival = {};
   }
   closed_ = std::move(open_.extract(id).mapped());

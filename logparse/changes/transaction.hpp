@@ -85,6 +85,9 @@ struct Transaction {
   BudgetedArray<AllocatedPage> allocated;  // by its children too
   BudgetedArray<AllocatedPage> freed;
 
+  // Where it first freed a data page of each table. TRUNCATE does so before it touches the catalog.
+  absl::btree_map<ObjectId, Lsn> first_freed;
+
   absl::btree_map<ObjectId, TouchedTable> tables;
   std::vector<EmptiedRowset> emptied;
   absl::flat_hash_map<RowsetId, const Rowset*> switched;
