@@ -1,5 +1,7 @@
 #include "apply/target.hpp"
 
+#include "apply/sql/sql_target.hpp"
+
 namespace trnkit {
 
 void update_ledger(Ledger& ledger, const Ledger& updates) {
@@ -12,7 +14,10 @@ void update_ledger(Ledger& ledger, const Ledger& updates) {
   }
 }
 
-std::unique_ptr<Target> open_target(const TargetOptions& /*options*/, Services /*services*/) {
+std::unique_ptr<Target> open_target(const TargetOptions& options, Services services) {
+  if (sql_connector(options.url) != nullptr) {
+    return open_sql_target(options, services);
+  }
   throw UsageError(
       "--to takes sqlite:FILE, postgresql://..., mysql://..., kafka://HOST:PORT, csv:DIR or "
       "parquet:DIR");

@@ -69,6 +69,9 @@ class Target {
   // Takes the task or throws TaskBusy, discards what a crash left, and gives the ledger.
   virtual Ledger open() = 0;
 
+  // Comes before a task's first commit, and before further tables are added, to refuse in time.
+  virtual void check_load(const std::vector<const Table*>& /*tables*/) {}
+
   // Makes ready for a table's first slice. If `again`, slices that were committed must go.
   virtual void begin_load(const Table& table, bool again) = 0;
 
@@ -90,6 +93,9 @@ class Target {
   // rows: the table is then loaded anew when the transaction has ended.
   virtual bool restructure(const ChangeRun& run) = 0;
 
+  // Takes the place of a DROP that is held back: the table is no longer the task's.
+  virtual void release(const Table& /*table*/) {}
+
   // If true, restructure() comes between two commits, also inside a source transaction, and must
   // be repeatable. Otherwise commits fall only between source transactions.
   virtual bool commits_at_ddl() const { return false; }
@@ -102,6 +108,9 @@ class Target {
   // call; sync() waits for it.
   virtual void commit(const Ledger& updates) = 0;
   virtual void sync() {}
+
+  // How many rows an error policy has set aside, by table. It needs no open().
+  virtual std::map<std::string, u64> rejections() { return {}; }
 };
 
 // Picks the target by its URL's scheme. Throws UsageError.

@@ -31,7 +31,7 @@ struct ErrorPolicy {
 struct ValueOptions {
   bool round_times = false;  // to microseconds and UTC, without companion columns
   bool cut_long = false;     // to the length of a column that exists already
-  std::map<char32_t, std::string> replacements;  // characters, and the UTF-8 to write for them
+  std::map<std::string, std::string> replacements;  // characters, and what to write for them
 };
 
 struct SqlOptions {
@@ -40,7 +40,7 @@ struct SqlOptions {
   u64 batch_changes = 1'000'000;
   size_t batch_bytes = 0;  // 0: an eighth of the memory budget
   double batch_seconds = 10;
-  unsigned load_connections = 0;  // 0: one for every two threads, up to eight
+  unsigned load_connections = 0;  // 0: one for each thread, up to eight
   ErrorPolicy errors;
   ValueOptions values;
 };

@@ -1,0 +1,174 @@
+#include "apply/sql/session.hpp"
+
+#include <thread>
+
+#include <absl/strings/str_join.h>
+
+namespace trnkit {
+
+SqlSession::SqlSession(const TargetOptions& options, bool to_write)
+    : database_(sql_connector(options.url)(options.url, to_write)),
+      task_(options.task),
+      task_literal_(database_->literal(options.task)) {}
+
+void SqlSession::lock(unsigned lane) {
+  constexpr int kTries = 100;
+  const auto name = [&](unsigned which) { return fmt::format("trnkit/{}/{}", task_, which); };
+  bool held = false;
+  unsigned other = lane == 0 ? 1 : kMostLanes;
+  for (int tries = 0; tries < kTries; ++tries) {
+    held = held || database_->try_lock(name(lane));
+    while (held && other < kMostLanes && !database_->is_locked(name(other))) {
+      ++other;
+    }
+    if (held && other == kMostLanes) {
+      return;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(30));
+  }
+  throw TaskBusy("another process is running the task '{}' on this target", task_);
+}
+
+void SqlSession::create_control_tables() {
+  const bool mysql = dialect().product == Product::mysql;
+  const auto create = [&](const char* name, const std::string& columns) {
+    if (!has_table(name)) {
+      database_->execute(fmt::format("CREATE TABLE IF NOT EXISTS {} ({}){}", name, columns,
+                                     dialect().table_options));
+    }
+  };
+  const char* text = mysql ? "longtext" : "text";
+  create(kStateTable,
+         fmt::format("task varchar(64) NOT NULL, entry varchar(128) NOT NULL, value {} NOT NULL, "
+                     "PRIMARY KEY (task, entry)",
+                     text));
+  create(kExceptionsTable,
+         fmt::format("task varchar(64) NOT NULL, table_name {0} NOT NULL, error_time {1} NOT NULL "
+                     "DEFAULT CURRENT_TIMESTAMP, commit_lsn {0}, operation {0}, row_key {0}, "
+                     "row_data {0}, error {0}",
+                     text, mysql ? "datetime" : "timestamp"));
+}
+
+void SqlSession::begin_reading() {
+  const Product product = dialect().product;
+  database_->execute(product == Product::sqlite  ? "BEGIN"
+                     : product == Product::mysql ? "START TRANSACTION WITH CONSISTENT SNAPSHOT"
+                                                 : "BEGIN ISOLATION LEVEL REPEATABLE READ");
+}
+
+Ledger SqlSession::read_ledger() {
+  Ledger ledger;
+  if (has_table(kStateTable)) {
+    for (SqlRow& row : database_->query(fmt::format("SELECT entry, value FROM {} WHERE task = {}",
+                                                    kStateTable, task_literal_))) {
+      ledger[row[0]] = std::move(row[1]);
+    }
+  }
+  return ledger;
+}
+
+std::vector<SqlRow> SqlSession::entries_of_others(const std::string& prefix) {
+  return database_->query(fmt::format("SELECT task, value FROM {} WHERE task <> {} AND entry LIKE {}",
+                                      kStateTable, task_literal_,
+                                      database_->literal(prefix + "%")));
+}
+
+void SqlSession::begin() {
+  if (!in_transaction_) {
+    database_->execute(dialect().product == Product::sqlite ? "BEGIN IMMEDIATE" : "BEGIN");
+    in_transaction_ = true;
+  }
+}
+
+void SqlSession::execute(const std::string& sql) {
+  begin();
+  database_->execute(sql);
+}
+
+void SqlSession::execute_ddl(const std::string& sql) {
+  if (dialect().commits_at_ddl()) {
+    commit();
+  } else {
+    begin();
+  }
+  try {
+    database_->execute(sql);
+  } catch (Error& error) {
+    error.add_context(sql.substr(0, sql.find(" (\n")));
+    throw;
+  }
+}
+
+void SqlSession::store(const Ledger& updates) {
+  std::vector<std::string> erased;
+  std::vector<std::string> rows;
+  for (const auto& [name, value] : updates) {
+    if (value.empty()) {
+      erased.push_back(database_->literal(name));
+    } else {
+      rows.push_back(fmt::format("({}, {}, {})", task_literal_, database_->literal(name),
+                                 database_->literal(value)));
+    }
+  }
+  if (!erased.empty()) {
+    execute(fmt::format("DELETE FROM {} WHERE task = {} AND entry IN ({})", kStateTable,
+                        task_literal_, absl::StrJoin(erased, ", ")));
+  }
+  if (!rows.empty()) {
+    execute(fmt::format("INSERT INTO {} (task, entry, value) VALUES {} ON {}", kStateTable,
+                        absl::StrJoin(rows, ", "),
+                        dialect().product == Product::mysql
+                            ? "DUPLICATE KEY UPDATE value = VALUES(value)"
+                            : "CONFLICT (task, entry) DO UPDATE SET value = excluded.value"));
+  }
+}
+
+void SqlSession::reject(const Rejection& rejection) {
+  std::string values = task_literal_;
+  for (const std::string& text : {rejection.table, to_string(rejection.commit), rejection.operation,
+                                  rejection.key, rejection.row, rejection.error}) {
+    values += ", " + database_->literal(text);
+  }
+  execute(fmt::format(
+      "INSERT INTO {} (task, table_name, commit_lsn, operation, row_key, row_data, error) "
+      "VALUES ({})",
+      kExceptionsTable, values));
+}
+
+void SqlSession::forget_rejections(const std::string& table) {
+  execute(fmt::format("DELETE FROM {} WHERE task = {} AND table_name = {}", kExceptionsTable,
+                      task_literal_, database_->literal(table)));
+}
+
+void SqlSession::commit() {
+  if (std::exchange(in_transaction_, false)) {
+    database_->execute("COMMIT");
+  }
+}
+
+std::optional<RowRefused> SqlSession::attempt(const std::function<void()>& work) {
+  execute("SAVEPOINT trnkit");
+  std::optional<RowRefused> refusal;
+  try {
+    work();
+  } catch (const RowRefused& error) {
+    refusal = error;
+    execute("ROLLBACK TO SAVEPOINT trnkit");
+  }
+  execute("RELEASE SAVEPOINT trnkit");
+  return refusal;
+}
+
+std::map<std::string, u64> SqlSession::rejections() {
+  std::map<std::string, u64> counts;
+  if (has_table(kExceptionsTable)) {
+    for (const SqlRow& row : database_->query(
+             fmt::format("SELECT table_name, count(*) FROM {} WHERE task = {} GROUP BY table_name",
+                         kExceptionsTable, task_literal_))) {
+      counts[row[0]] = std::stoull(row[1]);
+    }
+  }
+  return counts;
+}
+
+}  // namespace trnkit

@@ -1,0 +1,40 @@
+#include "apply/sql/sql_table.hpp"
+
+#include <algorithm>
+
+namespace trnkit {
+
+bool SqlTable::in_key(size_t column) const { return std::ranges::count(key, column) != 0; }
+
+void SqlTable::number_columns() {
+  all.clear();
+  key.clear();
+  for (size_t i = 0; i < columns.size(); ++i) {
+    all.push_back(i);
+  }
+  for (const size_t part : row_key(source)) {
+    // SQL Server compares times by their instant, so an offset is no part of a key.
+    std::ranges::copy_if(all, std::back_inserter(key), [&](size_t i) {
+      return columns[i].source == part && columns[i].form != Form::zone_offset;
+    });
+  }
+}
+
+std::vector<size_t> row_key(const Table& table) {
+  if (!table.key.empty()) {
+    return table.key;
+  }
+  for (const Index& index : table.indexes) {
+    std::vector<size_t> columns;
+    for (const Index::Part& part : index.parts) {
+      columns.push_back(part.column);
+    }
+    const auto nullable = [&](size_t column) { return table.columns[column].nullable; };
+    if (index.unique && !index.filtered && std::ranges::none_of(columns, nullable)) {
+      return columns;
+    }
+  }
+  return {};
+}
+
+}  // namespace trnkit

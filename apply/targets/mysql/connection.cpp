@@ -1,0 +1,195 @@
+#include "apply/targets/mysql/connection.hpp"
+
+#include <mutex>
+
+#include <absl/strings/ascii.h>
+#include <absl/strings/numbers.h>
+#include <absl/strings/str_split.h>
+#include <errmsg.h>
+#include <mysql.h>
+#include <mysqld_error.h>
+
+namespace trnkit {
+namespace {
+
+UsageError bad_mysql_url() {
+  return UsageError(
+      "cannot read the URL; write mysql://USER:PASSWORD@HOST:PORT/DATABASE, with special "
+      "characters as %40 and the like, and after a ? any of socket, ssl-ca, ssl-cert, ssl-key and "
+      "ssl-mode=required|verify_identity|disabled");
+}
+
+std::string percent_decoded(std::string_view text) {
+  std::string plain;
+  for (size_t at = 0; at < text.size(); ++at) {
+    if (text[at] != '%') {
+      plain += text[at];
+    } else if (at + 2 < text.size() && absl::ascii_isxdigit(text[at + 1]) &&
+               absl::ascii_isxdigit(text[at + 2])) {
+      plain += from_hex(text.substr(at + 1, 2));
+      at += 2;
+    } else {
+      throw bad_mysql_url();
+    }
+  }
+  return plain;
+}
+
+// What stands before and after the separator at `at`, which may be npos.
+std::pair<std::string_view, std::string_view> split_at(std::string_view text, size_t at) {
+  return {text.substr(0, at), at == std::string_view::npos ? "" : text.substr(at + 1)};
+}
+
+void set_tls_options(MYSQL* connection, const MysqlUrl& url) {
+  const std::map<std::string, mysql_option> files = {
+      {"ssl-ca", MYSQL_OPT_SSL_CA}, {"ssl-cert", MYSQL_OPT_SSL_CERT}, {"ssl-key", MYSQL_OPT_SSL_KEY}};
+  const my_bool yes = 1;
+  for (const auto& [name, value] : url.parameters) {
+    const std::string mode = name == "ssl-mode" ? absl::AsciiStrToLower(value) : "";
+    if (files.contains(name)) {
+      mysql_options(connection, files.at(name), value.c_str());
+    }
+    if (name == "ssl-ca" || mode == "verify_identity") {
+      mysql_options(connection, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &yes);
+    } else if (mode == "required") {
+      mysql_options(connection, MYSQL_OPT_SSL_ENFORCE, &yes);
+    } else if (!files.contains(name) && name != "socket" && mode != "disabled") {
+      throw bad_mysql_url();
+    }
+  }
+}
+
+bool asks_for_tls(const MysqlUrl& url) {
+  const auto mode = url.parameters.find("ssl-mode");
+  return mode != url.parameters.end() ? absl::AsciiStrToLower(mode->second) != "disabled"
+                                      : url.parameters.size() > url.parameters.count("socket");
+}
+
+}  // namespace
+
+MysqlUrl::MysqlUrl(std::string_view url) {
+  const size_t start = url.find("://");
+  if (start == std::string_view::npos) {
+    throw bad_mysql_url();
+  }
+  std::string_view rest = url.substr(start + 3);
+  if (const size_t at = rest.rfind('@'); at != std::string_view::npos) {
+    const std::string_view login = rest.substr(0, at);
+    const auto [name, secret] = split_at(login, login.find(':'));
+    user = percent_decoded(name);
+    if (name.size() < login.size()) {
+      password = percent_decoded(secret);
+    }
+    rest.remove_prefix(at + 1);
+  }
+  const auto [place, query] = split_at(rest, rest.find('?'));
+  const auto [server, path] = split_at(place, place.find('/'));
+  const bool bracketed = server.starts_with('[');
+  const auto [name, digits] = split_at(server, server.find(':', bracketed ? server.find(']') : 0));
+  host = percent_decoded(bracketed ? name.substr(1, name.size() - 2) : name);
+  database = percent_decoded(path);
+  if (database.empty() ||
+      (!digits.empty() && (!absl::SimpleAtoi(std::string(digits), &port) || port > 0xffff))) {
+    throw bad_mysql_url();
+  }
+  const std::vector<std::string> pairs = absl::StrSplit(std::string(query), '&', absl::SkipEmpty());
+  for (const std::string& pair : pairs) {
+    const auto [key, value] = split_at(pair, pair.find('='));
+    parameters[percent_decoded(key)] = percent_decoded(value);
+  }
+}
+
+void MysqlConnection::Closer::operator()(st_mysql* connection) const { mysql_close(connection); }
+
+MysqlConnection::MysqlConnection(const MysqlUrl& url) {
+  static std::once_flag initialised;
+  std::call_once(initialised, [] { mysql_library_init(0, nullptr, nullptr); });
+  connection_.reset(mysql_init(nullptr));
+  MYSQL* handle = connection_.get();
+  const unsigned timeout = 15;
+  const unsigned no = 0;
+  const unsigned tcp = MYSQL_PROTOCOL_TCP;
+  mysql_options(handle, MYSQL_OPT_CONNECT_TIMEOUT, &timeout);
+  mysql_options(handle, MYSQL_OPT_LOCAL_INFILE, &no);
+  mysql_options(handle, MYSQL_SET_CHARSET_NAME, "utf8mb4");
+  set_tls_options(handle, url);
+  const auto socket = url.parameters.find("socket");
+  if (url.port != 0 && socket == url.parameters.end()) {
+    mysql_options(handle, MYSQL_OPT_PROTOCOL, &tcp);  // else "localhost" means the default socket
+  }
+  const char* password = url.password ? url.password->c_str() : std::getenv("MYSQL_PWD");
+  if (mysql_real_connect(handle, url.host.empty() ? nullptr : url.host.c_str(),
+                         url.user.empty() ? nullptr : url.user.c_str(), password,
+                         url.database.c_str(), url.port,
+                         socket == url.parameters.end() ? nullptr : socket->second.c_str(),
+                         CLIENT_FOUND_ROWS | CLIENT_MULTI_STATEMENTS) == nullptr) {
+    throw ConnectionLost("MySQL: {}", mysql_error(handle));
+  }
+  if (asks_for_tls(url) && mysql_get_ssl_cipher(handle) == nullptr) {
+    throw Error("MySQL: the URL asks for TLS, which the server does not offer");
+  }
+}
+
+void MysqlConnection::fail() {
+  using Cause = RowRefused::Cause;
+  const unsigned code = mysql_errno(connection_.get());
+  const std::string state = mysql_sqlstate(connection_.get());
+  const std::string message = mysql_error(connection_.get());
+  if ((code >= CR_MIN_ERROR && code <= CR_MAX_ERROR) || state.starts_with("08") ||
+      state.starts_with("40") || state == "70100" || code == ER_LOCK_WAIT_TIMEOUT ||
+      code == ER_ERROR_DURING_COMMIT) {
+    throw ConnectionLost("MySQL: {}", message);
+  }
+  constexpr unsigned kMysqlCheckFailed = 3819;
+  constexpr unsigned kMysqlWrongSrid = 3643;
+  if (state.starts_with("23") || code == kMysqlCheckFailed) {
+    throw RowRefused(code == ER_DUP_ENTRY ? Cause::duplicate : Cause::constraint, message);
+  }
+  if (state.starts_with("22") || state.starts_with("01") || code == kMysqlWrongSrid ||
+      code == ER_TRUNCATED_WRONG_VALUE_FOR_FIELD) {
+    throw RowRefused(code == ER_DATA_TOO_LONG ? Cause::too_long : Cause::value, message);
+  }
+  throw Error("MySQL: {}", message);
+}
+
+void MysqlConnection::query(std::string_view sql, const std::function<void(Tuple)>& visit) {
+  MYSQL* handle = connection_.get();
+  if (mysql_real_query(handle, sql.data(), sql.size()) != 0) {
+    fail();
+  }
+  const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> result(mysql_use_result(handle),
+                                                                        mysql_free_result);
+  std::vector<SqlField> fields(mysql_field_count(handle));
+  while (char** row = result ? mysql_fetch_row(result.get()) : nullptr) {
+    const unsigned long* lengths = mysql_fetch_lengths(result.get());
+    for (size_t i = 0; i < fields.size(); ++i) {
+      fields[i] = row[i] == nullptr ? SqlField() : ByteView(std::string_view(row[i], lengths[i]));
+    }
+    visit(fields);
+  }
+  if (mysql_errno(handle) != 0) {
+    fail();
+  }
+}
+
+u64 MysqlConnection::modify(std::string_view statements) {
+  MYSQL* handle = connection_.get();
+  u64 rows = 0;
+  bool warned = false;
+  int status = mysql_real_query(handle, statements.data(), statements.size());
+  for (; status == 0; status = mysql_next_result(handle)) {
+    rows += mysql_affected_rows(handle);
+    warned |= mysql_warning_count(handle) != 0;
+  }
+  if (mysql_errno(handle) != 0) {
+    fail();
+  }
+  if (warned) {
+    std::string message = "a value would be changed to fit";
+    query("SHOW WARNINGS LIMIT 1", [&](Tuple fields) { message = fields[2]->chars(); });
+    throw RowRefused(RowRefused::Cause::value, message);
+  }
+  return rows;
+}
+
+}  // namespace trnkit

@@ -1,0 +1,373 @@
+// MySQL and MariaDB: many rows to a statement, in strict mode. LOAD DATA LOCAL would turn errors
+// into warnings, and servers disable it by default.
+//
+// Shapes travel in the server's own format, which has x first under every SRID. So MySQL's
+// latitude-first reading of WKT for SRID 4326 plays no part.
+#include <algorithm>
+
+#include <charconv>
+
+#include <absl/strings/str_join.h>
+
+#include "apply/ledger.hpp"
+#include "apply/sql/wire_forms.hpp"
+#include "apply/targets/mysql/connection.hpp"
+#include "apply/targets/mysql/types.hpp"
+
+namespace trnkit {
+namespace {
+
+constexpr size_t kStatementBytes = 512 << 10;
+constexpr size_t kPacketSlack = 4096;
+
+void append_quoted(Buffer& out, ByteView text) {
+  char* at = out.room(2 * text.size() + 2);
+  *at++ = '\'';
+  for (const u8 byte : text) {
+    if (byte == '\'' || byte == '\\' || byte == 0) [[unlikely]] {
+      *at++ = '\\';
+    }
+    *at++ = byte == 0 ? '0' : static_cast<char>(byte);
+  }
+  *at++ = '\'';
+  out.advance_to(at);
+}
+
+// Numbers go unquoted: a quoted one would be compared as a double.
+enum class Spelling : u8 { number, text, binary };
+
+Spelling spelling_of(const SqlColumn& column) {
+  if (column.form == Form::bytes || column.form == Form::mysql_shape) {
+    return Spelling::binary;
+  }
+  const std::string& type = column.found_type.empty() ? column.type : column.found_type;
+  const bool holds_numbers = type.find("int") != std::string::npos || type.starts_with("decimal") ||
+                             type.starts_with("float") || type.starts_with("double");
+  const bool is_number = column.companion ? column.form == Form::seventh_digit ||
+                                                column.form == Form::zone_offset
+                                          : neutral_type(column.source_type).kind <= Neutral::float64;
+  return holds_numbers && is_number ? Spelling::number : Spelling::text;
+}
+
+void append_literal(Buffer& out, Spelling spelling, const SqlField& field) {
+  if (!field) {
+    out.append("NULL");
+  } else if (spelling == Spelling::number) {
+    out.append(*field);
+  } else {
+    out.append(spelling == Spelling::binary ? "_binary" : "");
+    append_quoted(out, *field);
+  }
+}
+
+// SQL that is head, a piece for each row with separators between, and tail. In a piece, NUL and
+// then two bytes stand for that field of the tuple; no name can hold NUL.
+struct MysqlPattern {
+  std::string head;
+  std::string piece;
+  std::string separator;
+  std::string tail;
+
+  static std::string field(size_t index) {
+    return {'\0', static_cast<char>(index & 0xff), static_cast<char>(index >> 8)};
+  }
+};
+
+class MysqlDatabase : public SqlDatabase {
+ public:
+  MysqlDatabase(const MysqlUrl& url, bool to_write) : connection_(url) {
+    const SqlRow facts =
+        rows_of("SELECT version(), @@lower_case_table_names, @@max_allowed_packet")[0];
+    const bool mariadb = facts[0].find("MariaDB") != std::string::npos;
+    // Under these, neither case, accents nor trailing spaces make two keys equal.
+    const std::string collation = mariadb ? "utf8mb4_nopad_bin" : "utf8mb4_0900_bin";
+    largest_packet_ = std::stoull(facts[2]);
+    dialect_ = {.product = Product::mysql,
+                .quote = '`',
+                .longest_name = 64,
+                .tables_ignore_case = facts[1] != "0",
+                .database = url.database,
+                .table_options = " ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4 COLLATE=" +
+                                 collation,
+                .reserved_columns = {"db_row_id", "db_trx_id", "db_roll_ptr", "fts_doc_id"}};
+    rows_of(fmt::format(
+        "SET NAMES utf8mb4 COLLATE {}, sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,"
+        "NO_ENGINE_SUBSTITUTION,PAD_CHAR_TO_FULL_LENGTH', time_zone = '+00:00', foreign_key_checks = 0, sql_notes = 0, "
+        "autocommit = 1, sql_safe_updates = 0, wait_timeout = 2147483, net_write_timeout = 3600, @trnkit = 1",
+        collation));
+    rows_of(to_write ? "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+                     : "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY");
+    upsert_ = mariadb ? "@ = VALUES(@)" : "@ = trnkit_new.@";
+    upsert_alias_ = mariadb ? "" : " AS trnkit_new";
+  }
+
+  std::vector<SqlRow> query(const std::string& sql) override { return rows_of(sql); }
+
+  std::string literal(std::string_view text) override {
+    Buffer quoted;
+    append_quoted(quoted, text);
+    return std::string(quoted.chars());
+  }
+
+  bool try_lock(const std::string& name) override {
+    return rows_of(fmt::format("SELECT GET_LOCK({}, 0)", lock_name(name)))[0][0] == "1";
+  }
+  bool is_locked(const std::string& name) override {
+    return rows_of(fmt::format("SELECT IS_FREE_LOCK({})", lock_name(name)))[0][0] != "1";
+  }
+
+  MappedType map_type(const NeutralType& type) override { return mysql_type(type); }
+  void fit(SqlTable& table) override { fit_to_mysql(table); }
+  void adapt(SqlColumn& column, const FoundColumn& found) override { adapt_to_mysql(column, found); }
+
+  std::optional<FoundTable> inspect(const TableName& table) override {
+    if (engine_of(table).empty()) {
+      return std::nullopt;
+    }
+    FoundTable found;
+    for (SqlRow& row : rows_of("SHOW COLUMNS FROM " + dialect_.quoted(table))) {
+      found.columns.push_back(
+          {std::move(row[0]), std::move(row[1]), row[5].find(" GENERATED") != std::string::npos});
+    }
+    return found;
+  }
+
+  void prepare_to_write(SqlTable& table) override {
+    if (const SqlRow engine = engine_of(table.name).at(0); engine[2] != "YES") {
+      throw UsageError("{} is not transactional, so its rows cannot commit with the position; "
+                       "make it InnoDB",
+                       table.name.text());
+    }
+    for (const SqlRow& trigger :
+         catalog("trigger_name, action_statement", "triggers", "event_object", table.name)) {
+      if (trigger[2].find("@trnkit") == std::string::npos) {
+        throw UsageError(
+            "{} has the trigger {}, whose effects the log already holds, and no privilege lets a "
+            "MySQL connection switch it off. Drop it until cut-over (that needs the TRIGGER "
+            "privilege), or put its body inside IF @trnkit IS NULL THEN ... END IF",
+            table.name.text(), trigger[1]);
+      }
+    }
+    std::vector<std::string> unique;
+    bool only_key = true;
+    for (const SqlRow& part : rows_of("SHOW INDEX FROM " + dialect_.quoted(table.name))) {
+      if (part[1] == "0") {
+        only_key &= part[2] == "PRIMARY" && part[7].empty();
+        unique.push_back(dialect_.quoted(part[4]));
+      }
+    }
+    table.unique_only_by_key =
+        only_key && !unique.empty() && absl::StrJoin(unique, ", ") == dialect_.list(table, table.key);
+  }
+
+  u64 write(const SqlTable& table, Action action, size_t rows, const ChunkSource& tuples) override {
+    // An upsert counts 2 for each row that it changes. Any other total is looked into row by row.
+    if (action == Action::update && rows > 1 && table.unique_only_by_key) {
+      MysqlPattern upsert = insert_pattern(table);
+      upsert.tail = fmt::format("{} ON DUPLICATE KEY UPDATE {}", upsert_alias_,
+                                dialect_.list(table, updated_columns(table), upsert_));
+      return run(table, action, upsert, tuples) == 2 * rows ? rows : 0;
+    }
+    return run(table, action, pattern_for(table, action), tuples);
+  }
+
+  void read(const SqlTable& table, std::span<const size_t> labels,
+            const std::function<void(Tuple)>& visit) override {
+    std::string list;
+    for (const size_t i : table.all) {
+      list += dialect_.list(table, {&i, 1}, in_our_form(table.columns[i])) + ", ";
+    }
+    for (const size_t i : labels) {
+      const bool binary = spelling_of(table.columns[i]) == Spelling::binary;
+      list += dialect_.list(table, {&i, 1}, binary ? "concat('0x', hex(left(@, 99))), " : "@, ");
+    }
+    std::vector<Buffer> floats(table.all.size());
+    std::vector<SqlField> fields;
+    connection_.query(
+        fmt::format("SELECT {}1 FROM {}", list, dialect_.quoted(table.name)), [&](Tuple found) {
+          fields.assign(found.begin(), found.end());
+          for (const size_t i : table.all) {
+            if (fields[i] && table.columns[i].form == Form::float_text) {
+              const std::string_view text = fields[i]->chars();
+              double value = 0;
+              std::from_chars(text.data(), text.data() + text.size(), value);
+              floats[i].clear();
+              append_double_text(floats[i], value);
+              fields[i] = floats[i].view();
+            }
+          }
+          visit(fields);
+        });
+  }
+
+  // InnoDB itself moves past every value that is inserted, but netted rows never were.
+  void advance_identity(const TableName& table, const std::string& column, i64 highest) override {
+    const std::string name = dialect_.quoted(table);
+    const std::string text = highest == 0 ? "" : rows_of("SHOW CREATE TABLE " + name)[0][1];
+    const size_t counter = text.find(kCounter, text.rfind("\n)"));
+    const i64 next = counter == std::string::npos ? 1 : std::stoll(text.substr(counter + kCounter.size()));
+    if (next <= highest && text.find(dialect_.quoted(column)) != std::string::npos &&
+        text.find(" AUTO_INCREMENT") != std::string::npos) {
+      rows_of(fmt::format("ALTER TABLE {} AUTO_INCREMENT = {}", name, static_cast<u64>(highest) + 1));
+    }
+  }
+
+  std::string definition(const TableName& table) override {
+    if (engine_of(table).empty()) {
+      return {};
+    }
+    // The options at its end hold the AUTO_INCREMENT counter, which a restart can change.
+    const std::string text = rows_of("SHOW CREATE TABLE " + dialect_.quoted(table))[0][1];
+    return text.substr(0, text.rfind("\n)"));
+  }
+
+ private:
+  static constexpr std::string_view kCounter = " AUTO_INCREMENT=";
+
+  std::vector<SqlRow> rows_of(const std::string& sql) {
+    std::vector<SqlRow> rows;
+    connection_.query(sql, [&](Tuple fields) {
+      SqlRow& row = rows.emplace_back();
+      for (const SqlField& field : fields) {
+        row.emplace_back(field ? field->chars() : "");
+      }
+    });
+    return rows;
+  }
+
+  // Locks belong to the whole server, and their names are short.
+  std::string lock_name(const std::string& name) {
+    return literal("trnkit/" + fingerprint(dialect_.database + "/" + name));
+  }
+
+  // Rows of information_schema about a table, after its name. That may be compared without case.
+  std::vector<SqlRow> catalog(const char* columns, const char* view, const std::string& prefix,
+                              const TableName& table) {
+    const std::string name = prefix + (prefix == "table" ? "_name" : "_table");
+    std::vector<SqlRow> rows = rows_of(
+        fmt::format("SELECT {0}, {1} FROM information_schema.{2} t WHERE {3}_schema = database() "
+                    "AND {0} = {4}",
+                    name, columns, view, prefix, literal(table.name)));
+    std::erase_if(
+        rows, [&](const SqlRow& row) { return !dialect_.tables_ignore_case && row[0] != table.name; });
+    return rows;
+  }
+
+  std::vector<SqlRow> engine_of(const TableName& table) {
+    return catalog(
+        "engine, (SELECT transactions FROM information_schema.engines e WHERE e.engine = t.engine)",
+        "tables", "table", table);
+  }
+
+  // An expression of the column @ that the server prints as we spell the value.
+  static std::string in_our_form(const SqlColumn& column) {
+    const NeutralType type = neutral_type(column.source_type);
+    if (column.form == Form::micro_time && type.kind != Neutral::date) {
+      return type.kind == Neutral::time ? "CAST(@ AS time(6))" : "CAST(@ AS datetime(6))";
+    }
+    if (column.found_type.starts_with("decimal") || (column.fraction_digits && type.kind == Neutral::decimal)) {
+      return fmt::format("CAST(@ AS decimal(65,{}))", column.companion ? 0 : type.scale);
+    }
+    return column.form == Form::float_text ? "@ + 0e0" : "@";
+  }
+
+  MysqlPattern insert_pattern(const SqlTable& table) const {
+    std::string values;
+    for (const size_t i : table.all) {
+      values += (i == 0 ? "(" : ",") + MysqlPattern::field(i);
+    }
+    return {.head = fmt::format("INSERT INTO {} ({}) VALUES ", dialect_.quoted(table.name),
+                                dialect_.list(table, table.all)),
+            .piece = values + ")",
+            .separator = ","};
+  }
+
+  MysqlPattern pattern_for(const SqlTable& table, Action action) const {
+    const std::string name = dialect_.quoted(table.name);
+    if (action == Action::insert) {
+      return insert_pattern(table);
+    }
+    if (action == Action::remove && table.key.size() == 1) {
+      return {fmt::format("DELETE FROM {} WHERE {} IN (", name, dialect_.list(table, table.key)),
+              MysqlPattern::field(0), ",", ")"};
+    }
+    if (action == Action::update || !table.key.empty()) {
+      return {.piece = row_statement(dialect_, table, action, MysqlPattern::field), .separator = ";"};
+    }
+    std::string match;
+    for (const size_t i : table.all) {
+      const SqlColumn& column = table.columns[i];
+      const std::string exact = column.form == Form::mysql_shape ? "CAST(@ AS binary)" : "@";
+      match += (i == 0 ? "" : " AND ") + dialect_.list(table, {&i, 1}, exact) + " <=> " +
+               MysqlPattern::field(i);
+      // The column's own collation may ignore case or trailing spaces.
+      if (column.form == Form::string) {
+        match += dialect_.list(table, {&i, 1}, " AND CAST(CONVERT(@ USING utf8mb4) AS binary) <=> ") +
+                 "CAST(" + MysqlPattern::field(i) + " AS binary)";
+      }
+    }
+    return {.piece = fmt::format("DELETE FROM {} WHERE {} LIMIT 1", name, match), .separator = ";"};
+  }
+
+  u64 run(const SqlTable& table, Action action, const MysqlPattern& pattern,
+          const ChunkSource& tuples) {
+    std::vector<Spelling> spellings;
+    for (const size_t i : table.columns_for(action)) {
+      spellings.push_back(spelling_of(table.columns[i]));
+    }
+    u64 found = 0;
+    Buffer sql;
+    Buffer row;
+    const auto send = [&] {
+      if (!sql.empty()) {
+        sql.append(pattern.tail);
+        found += connection_.modify(sql.chars());
+        sql.clear();
+      }
+    };
+    const size_t room = largest_packet_ - kPacketSlack - pattern.head.size() - pattern.tail.size();
+    for_each_tuple(tuples, [&](Tuple fields) {
+      row.clear();
+      append_piece(row, pattern.piece, spellings, fields);
+      if (row.size() > room) {
+        throw RowRefused(RowRefused::Cause::too_long,
+                         fmt::format("the row takes {} bytes; raise the server's "
+                                     "max_allowed_packet of {}, or use --lob limit:SIZE",
+                                     row.size(), largest_packet_));
+      }
+      if (sql.size() + row.size() > std::min(room, kStatementBytes)) {
+        send();
+      }
+      sql.append(sql.empty() ? pattern.head : pattern.separator);
+      sql.append(row.view());
+    });
+    send();
+    return found;
+  }
+
+  static void append_piece(Buffer& out, std::string_view piece, std::span<const Spelling> spellings,
+                           Tuple fields) {
+    for (size_t at = 0; at < piece.size(); ++at) {
+      if (piece[at] != '\0') {
+        out.push_back(piece[at]);
+        continue;
+      }
+      const size_t field = ByteView(piece).get<u16>(at + 1);
+      append_literal(out, spellings[field], fields[field]);
+      at += sizeof(u16);
+    }
+  }
+
+  MysqlConnection connection_;
+  size_t largest_packet_ = 0;
+  std::string upsert_;
+  std::string upsert_alias_;
+};
+
+}  // namespace
+
+std::unique_ptr<SqlDatabase> connect_mysql(const std::string& url, bool to_write) {
+  return std::make_unique<MysqlDatabase>(MysqlUrl(url), to_write);
+}
+
+}  // namespace trnkit

@@ -1,0 +1,177 @@
+#include "apply/targets/postgresql/connection.hpp"
+
+#include <absl/strings/ascii.h>
+
+namespace trnkit {
+namespace {
+
+constexpr std::string_view kCopyHeader("PGCOPY\n\377\r\n\0\0\0\0\0\0\0\0\0", 19);
+constexpr std::string_view kCopyTrailer = "\377\377";
+
+std::string trimmed(const char* text) {
+  return std::string(absl::StripAsciiWhitespace(text == nullptr ? "" : text));
+}
+
+// libpq's complaints about a URL quote it, password and all. And an @ in a password would make the
+// rest of it part of the host, which messages name.
+void require_valid_url(const std::string& url) {
+  PQconninfoOption* parsed = PQconninfoParse(url.c_str(), nullptr);
+  PQconninfoFree(parsed);
+  const std::string before_query = url.substr(0, url.find('?'));
+  const size_t at = before_query.rfind('@');
+  const size_t start = url.find("://") + 3;
+  if (parsed == nullptr || (at != std::string::npos && url.find_first_of("@/", start) != at)) {
+    throw UsageError(
+        "cannot read the URL; write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with special "
+        "characters as %40 and the like");
+  }
+}
+
+}  // namespace
+
+PgConnection::PgConnection(const std::string& url) {
+  const size_t colon = url.find(':');
+  const std::string spelled = absl::AsciiStrToLower(url.substr(0, colon)) + url.substr(colon);
+  require_valid_url(spelled);
+  // What stands before `dbname` is a default that the URL can override.
+  const char* names[] = {"connect_timeout",           "keepalives_idle", "dbname",
+                         "fallback_application_name", "client_encoding", nullptr};
+  const char* values[] = {"15", "60", spelled.c_str(), "trnkit", "UTF8", nullptr};
+  connection_.reset(PQconnectdbParams(names, values, 1));
+  if (PQstatus(connection_.get()) != CONNECTION_OK) {
+    throw ConnectionLost("PostgreSQL: {}", trimmed(PQerrorMessage(connection_.get())));
+  }
+  PQsetNoticeProcessor(
+      connection_.get(), [](void*, const char*) {}, nullptr);
+}
+
+PgConnection::Result PgConnection::checked(PGresult* result) {
+  using Cause = RowRefused::Cause;
+  Result owned(result);
+  if (result != nullptr && PQresultStatus(result) != PGRES_FATAL_ERROR) {
+    return owned;
+  }
+  const auto field = [&](int code) { return trimmed(PQresultErrorField(result, code)); };
+  const std::string state = field(PG_DIAG_SQLSTATE);
+  std::string message = field(PG_DIAG_MESSAGE_PRIMARY);
+  message = message.empty() ? trimmed(PQerrorMessage(connection_.get())) : message;
+  if (!field(PG_DIAG_MESSAGE_DETAIL).empty()) {
+    message += " (" + field(PG_DIAG_MESSAGE_DETAIL).substr(0, 300) + ")";
+  }
+  // No state is libpq's own error; 08 is the connection, 57P a shutdown, 40 a deadlock.
+  if (PQstatus(connection_.get()) != CONNECTION_OK || state.empty() || state.starts_with("08") ||
+      state.starts_with("57P") || state.starts_with("40")) {
+    throw ConnectionLost("PostgreSQL: {}", message);
+  }
+  if (state.starts_with("23")) {
+    throw RowRefused(state == "23505" ? Cause::duplicate : Cause::constraint, message);
+  }
+  if (state.starts_with("22") || state == "54000") {
+    throw RowRefused(state == "22001" || state == "54000" ? Cause::too_long : Cause::value, message);
+  }
+  throw Error("PostgreSQL: {}", message);
+}
+
+u64 PgConnection::affected(PGresult* result) {
+  return std::strtoull(PQcmdTuples(checked(result).get()), nullptr, 10);
+}
+
+std::vector<SqlRow> PgConnection::query(const std::string& sql) {
+  const Result result = checked(PQexec(connection_.get(), sql.c_str()));
+  std::vector<SqlRow> rows(PQntuples(result.get()));
+  for (int row = 0; row < PQntuples(result.get()); ++row) {
+    for (int column = 0; column < PQnfields(result.get()); ++column) {
+      rows[row].emplace_back(PQgetvalue(result.get(), row, column));
+    }
+  }
+  return rows;
+}
+
+std::string PgConnection::literal(std::string_view text) {
+  const std::unique_ptr<char, Closer> quoted(
+      PQescapeLiteral(connection_.get(), std::string(text).c_str(), text.size()));
+  if (!quoted) {
+    throw Error("PostgreSQL: {}", trimmed(PQerrorMessage(connection_.get())));
+  }
+  return quoted.get();
+}
+
+u64 PgConnection::modify(const std::string& sql) {
+  return affected(PQexec(connection_.get(), sql.c_str()));
+}
+
+u64 PgConnection::run_prepared(const std::string& sql, Tuple binary_parameters) {
+  auto statement = prepared_.find(sql);
+  if (statement == prepared_.end()) {
+    const std::string name = fmt::format("trnkit{}", prepared_.size());
+    checked(PQprepare(connection_.get(), name.c_str(), sql.c_str(), 0, nullptr));
+    statement = prepared_.emplace(sql, name).first;
+  }
+  std::vector<const char*> values;
+  std::vector<int> lengths;
+  for (const SqlField& field : binary_parameters) {
+    values.push_back(field ? field->chars().data() : nullptr);
+    lengths.push_back(field ? static_cast<int>(field->size()) : 0);
+  }
+  const std::vector<int> binary(values.size(), 1);
+  return affected(PQexecPrepared(connection_.get(), statement->second.c_str(),
+                                 static_cast<int>(values.size()), values.data(), lengths.data(),
+                                 binary.data(), 0));
+}
+
+// In pieces, since libpq copies each into a buffer that never shrinks.
+void PgConnection::send(ByteView bytes) {
+  constexpr size_t kPiece = 64 << 10;
+  for (size_t at = 0; at < bytes.size(); at += kPiece) {
+    const int size = static_cast<int>(std::min(kPiece, bytes.size() - at));
+    if (PQputCopyData(connection_.get(), bytes.chars().data() + at, size) != 1) {
+      finish_copy();
+      throw ConnectionLost("PostgreSQL: {}", trimmed(PQerrorMessage(connection_.get())));
+    }
+  }
+}
+
+u64 PgConnection::finish_copy() {
+  PGresult* outcome = PQgetResult(connection_.get());
+  if (PQresultStatus(outcome) != PGRES_COPY_IN) {
+    while (const Result more{PQgetResult(connection_.get())}) {
+    }
+  }
+  return affected(outcome);
+}
+
+u64 PgConnection::copy_in(const std::string& destination, const ChunkSource& tuples) {
+  modify(fmt::format("COPY {} FROM STDIN (FORMAT binary)", destination));
+  try {
+    send(kCopyHeader);
+    tuples([&](ByteView chunk) { send(chunk); });
+    send(kCopyTrailer);
+  } catch (...) {
+    if (PQputCopyEnd(connection_.get(), "cancelled") == 1) {
+      while (const Result more{PQgetResult(connection_.get())}) {
+      }
+    }
+    throw;
+  }
+  PQputCopyEnd(connection_.get(), nullptr);
+  return finish_copy();
+}
+
+// Each message holds one row. The first also holds the header.
+void PgConnection::copy_out(const std::string& select, const std::function<void(Tuple)>& visit) {
+  modify(fmt::format("COPY ({}) TO STDOUT (FORMAT binary)", select));
+  std::vector<SqlField> fields;
+  char* data = nullptr;
+  size_t skip = kCopyHeader.size();
+  for (int size = 0; (size = PQgetCopyData(connection_.get(), &data, 0)) > 0; skip = 0) {
+    const std::unique_ptr<char, Closer> owned(data);
+    const ByteView row = ByteView(std::string_view(data, size)).from(skip);
+    if (row.chars() != kCopyTrailer) {
+      split_tuple(row, fields);
+      visit(fields);
+    }
+  }
+  finish_copy();
+}
+
+}  // namespace trnkit

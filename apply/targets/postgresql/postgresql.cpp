@@ -1,0 +1,323 @@
+// PostgreSQL: binary COPY for inserts. Updates and deletes are copied to a temporary table and
+// joined, unless they are too few to pay for it.
+#include <algorithm>
+
+#include <absl/strings/str_replace.h>
+
+#include "apply/targets/postgresql/connection.hpp"
+
+namespace trnkit {
+namespace {
+
+constexpr size_t kFewestToCopy = 4;
+constexpr size_t kFewestToJoin = 64;
+
+bool is_pg_text(const std::string& type) { return type == "text" || type.starts_with("varchar"); }
+
+bool needs_casts(const SqlTable& table, std::span<const size_t> columns) {
+  return std::ranges::any_of(columns,
+                             [&](size_t i) { return !table.columns[i].found_type.empty(); });
+}
+
+class PgDatabase : public SqlDatabase {
+ public:
+  PgDatabase(const std::string& url, bool to_write) : connection_(url) {
+    const SqlRow facts = connection_.query(
+        "SELECT current_setting('max_identifier_length'), "
+        "current_user, current_setting('server_version_num')::int >= 140000")[0];
+    dialect_ = {.product = Product::postgresql,
+                .longest_name = std::stoul(facts[0]),
+                .reserved_columns = {"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}};
+    user_ = facts[1];
+    connection_.query(
+        "SET TimeZone = 'UTC'; SET DateStyle = ISO; SET extra_float_digits = 3; SET jit = off; "
+        "SET work_mem = '64MB'; SET temp_buffers = '64MB'; SET row_security = off; "
+        "SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0");
+    if (facts[2] == "t") {
+      // So that a killed run's statement ends soon, and its lock with it.
+      connection_.query("SET client_connection_check_interval = 500; SET idle_session_timeout = 0");
+    }
+    if (!to_write) {
+      connection_.query("SET default_transaction_read_only = on");
+      return;
+    }
+    connection_.query(
+        "DO 'BEGIN SET session_replication_role = replica; "
+        "EXCEPTION WHEN insufficient_privilege THEN NULL; END'");
+    triggers_off_ = connection_.query("SHOW session_replication_role")[0][0] == "replica";
+  }
+
+  std::vector<SqlRow> query(const std::string& sql) override { return connection_.query(sql); }
+  std::string literal(std::string_view text) override { return connection_.literal(text); }
+
+  bool try_lock(const std::string& name) override { return lock("pg_try_advisory_lock", name); }
+  bool is_locked(const std::string& name) override {
+    return !lock("pg_try_advisory_xact_lock", name);
+  }
+
+  MappedType map_type(const NeutralType& type) override {
+    switch (type.kind) {
+      case Neutral::boolean:
+        return {"boolean", Form::int8};
+      case Neutral::uint8:
+      case Neutral::int16:
+        return {"smallint", Form::int16};
+      case Neutral::int32:
+        return {"integer", Form::int32};
+      case Neutral::int64:
+        return {"bigint", Form::int64};
+      case Neutral::decimal:
+        return {fmt::format("numeric({},{})", type.precision, type.scale), Form::pg_numeric};
+      case Neutral::float32:
+        return {"real", Form::float32};
+      case Neutral::float64:
+        return {"double precision", Form::float64};
+      case Neutral::date:
+        return {"date", Form::pg_date};
+      case Neutral::time:
+        return {"time", Form::pg_time};
+      case Neutral::timestamp:
+        return {"timestamp", Form::pg_timestamp};
+      case Neutral::timestamp_offset:
+        return {"timestamptz", Form::pg_timestamp};
+      case Neutral::string:
+        return {type.length == 0 ? "text" : fmt::format("varchar({})", type.length), Form::string};
+      case Neutral::binary:
+      case Neutral::opaque:
+        return {"bytea", Form::bytes};
+      case Neutral::uuid:
+        return {"uuid", Form::uuid};
+      case Neutral::geometry:
+      case Neutral::geography:
+        // PostGIS's geography has no curves, and changes SRIDs and coordinates that it dislikes.
+        return {geometry_type(), geometry_type() == "text" ? Form::text : Form::ewkb};
+      default:
+        return {"text", Form::string};
+    }
+  }
+
+  void fit(SqlTable& table) override {
+    for (const SqlColumn& column : table.columns) {
+      const SqlType type = column.source_type.id;
+      if ((type == SqlType::geometry || type == SqlType::geography) && column.form == Form::text) {
+        table.omissions.push_back(
+            fmt::format("column {} is EWKT text, since the target has no PostGIS", column.name));
+      }
+    }
+  }
+
+  std::vector<std::string> prerequisites(const SqlTable& table) override {
+    std::vector<std::string> statements;
+    const std::string schema = dialect_.quoted(table.name.schema);
+    if (query(fmt::format("SELECT to_regnamespace({})", literal(schema)))[0][0].empty()) {
+      statements.push_back("CREATE SCHEMA IF NOT EXISTS " + schema);
+    }
+    if (std::ranges::count(table.columns, Form::ewkb, &SqlColumn::form) != 0) {
+      statements.emplace_back("CREATE EXTENSION IF NOT EXISTS postgis");
+    }
+    return statements;
+  }
+
+  std::optional<FoundTable> inspect(const TableName& table) override {
+    FoundTable found;
+    for (SqlRow& row : query(fmt::format(
+             "SELECT attname, format_type(atttypid, atttypmod), attgenerated FROM pg_attribute "
+             "WHERE attrelid = to_regclass({}) AND attnum > 0 AND NOT attisdropped",
+             literal(dialect_.quoted(table))))) {
+      std::string type = absl::StrReplaceAll(row[1], {{"character varying", "varchar"},
+                                                      {"(6) without time zone", ""},
+                                                      {" without time zone", ""},
+                                                      {"stamp(6) with time zone", "stamptz"},
+                                                      {"stamp with time zone", "stamptz"}});
+      found.columns.push_back({std::move(row[0]), std::move(type), !row[2].empty()});
+    }
+    return found.columns.empty() ? std::nullopt : std::optional(std::move(found));
+  }
+
+  void adapt(SqlColumn& column, const FoundColumn& found) override {
+    if (found.type == column.type) {
+      return;
+    }
+    if (column.form == Form::ewkb && is_pg_text(found.type)) {
+      column.form = Form::text;
+      column.type = "text";
+    }
+    const NeutralType source = neutral_type(column.source_type);
+    const u32 length = type_arguments(found.type).first;
+    const bool pads_alike =
+        found.type.starts_with("character(") && source.padded && source.length == length;
+    if (is_pg_text(column.type) && (is_pg_text(found.type) || pads_alike)) {
+      column.type = pads_alike ? "bpchar" : "text";
+      column.most_length = length;
+    } else {
+      column.found_type = found.type;
+    }
+  }
+
+  void prepare_to_write(SqlTable& table) override {
+    const std::vector<SqlRow> triggers = query(fmt::format(
+        "SELECT coalesce(conname, tgname) FROM pg_trigger t LEFT JOIN pg_constraint c ON c.oid = "
+        "tgconstraint WHERE tgrelid = to_regclass({}) AND tgenabled = 'O' LIMIT 1",
+        literal(dialect_.quoted(table.name))));
+    if (!triggers.empty() && !triggers_off_) {
+      throw UsageError(
+          "{} has the trigger or foreign key {}, whose effects the log already holds. Switching it "
+          "off needs a superuser, or: GRANT SET ON PARAMETER session_replication_role TO {}",
+          table.name.text(), triggers[0][0], dialect_.quoted(user_));
+    }
+  }
+
+  u64 write(const SqlTable& table, Action action, size_t rows, const ChunkSource& tuples) override {
+    const std::span<const size_t> columns = table.columns_for(action);
+    const bool by_all_columns = action == Action::remove && table.key.empty();
+    const bool plain = !needs_casts(table, columns) && !by_all_columns;
+    if (plain && rows < (action == Action::insert ? kFewestToCopy : kFewestToJoin)) {
+      const std::string sql = row_statement(dialect_, table, action, [&](size_t field) {
+        return fmt::format("${}::{}", field + 1, table.columns[columns[field]].type);
+      });
+      u64 found = 0;
+      for_each_tuple(tuples, [&](Tuple fields) { found += connection_.run_prepared(sql, fields); });
+      return found;
+    }
+    if (plain && action == Action::insert) {
+      return connection_.copy_in(
+          fmt::format("{} ({})", dialect_.quoted(table.name), dialect_.list(table, columns)), tuples);
+    }
+    stage(table, columns, tuples);
+    const u64 found =
+        connection_.modify(by_all_columns ? delete_equal_rows(table) : join(table, action));
+    connection_.modify("DROP TABLE pg_temp.trnkit_rows");
+    return found;
+  }
+
+  void read(const SqlTable& table, std::span<const size_t> labels,
+            const std::function<void(Tuple)>& visit) override {
+    connection_.copy_out(fmt::format("SELECT {}, {} FROM {} t", in_our_types(table),
+                                     dialect_.list(table, labels, "left(@::text, 200)"),
+                                     dialect_.quoted(table.name)),
+                         visit);
+  }
+
+  void advance_identity(const TableName& table, const std::string& column, i64 highest) override {
+    const std::string name = dialect_.quoted(table);
+    const std::vector<SqlRow> sequence =
+        query(fmt::format("SELECT pg_get_serial_sequence({0}, attname) FROM pg_attribute WHERE "
+                          "attrelid = to_regclass({0}) AND attname = {1}",
+                          literal(name), literal(column)));
+    if (!sequence.empty() && !sequence[0][0].empty()) {
+      query(fmt::format(
+          "SELECT setval({0}, v) FROM (SELECT greatest(max({1})::bigint, {2}) v FROM {3}) m "
+          "WHERE v >= (SELECT last_value FROM {4})",
+          literal(sequence[0][0]), dialect_.quoted(column), highest, name, sequence[0][0]));
+    }
+  }
+
+ private:
+  bool lock(const char* function, const std::string& name) {
+    return query(fmt::format("SELECT {}(hashtextextended({}, 0))", function, literal(name)))[0][0] ==
+           "t";
+  }
+
+  // PostGIS's type if it is installed or we may install it, or else text.
+  const std::string& geometry_type() {
+    if (geometry_type_.empty()) {
+      geometry_type_ = query(
+          "SELECT coalesce((SELECT format_type(t.oid, NULL) FROM pg_type t, pg_extension e WHERE "
+          "extname = 'postgis' AND typnamespace = extnamespace AND typname = 'geometry'), "
+          "(SELECT 'geometry' FROM pg_available_extensions WHERE name = 'postgis' AND "
+          "current_setting('is_superuser')::bool), 'text')")[0][0];
+    }
+    return geometry_type_;
+  }
+
+  // Copies rows to a temporary table of our types, and checks that the target's lose nothing.
+  void stage(const SqlTable& table, std::span<const size_t> columns, const ChunkSource& tuples) {
+    std::string definitions;
+    for (const size_t i : columns) {
+      definitions += fmt::format("{}{} {}", definitions.empty() ? "" : ", ",
+                                 dialect_.quoted(table.columns[i].name), table.columns[i].type);
+    }
+    connection_.modify(fmt::format("CREATE TEMP TABLE trnkit_rows ({})", definitions));
+    connection_.copy_in("pg_temp.trnkit_rows", tuples);
+    for (const size_t i : columns) {
+      const SqlColumn& column = table.columns[i];
+      if (column.found_type.empty()) {
+        continue;
+      }
+      std::string problem = "it would change the value";
+      try {
+        if (query(fmt::format("SELECT FROM pg_temp.trnkit_rows WHERE {0}::{1}::{2}::text IS "
+                              "DISTINCT FROM {0}::text LIMIT 1",
+                              dialect_.quoted(column.name), column.found_type, column.type))
+                .empty()) {
+          continue;
+        }
+      } catch (const RowRefused& refusal) {
+        problem = refusal.what();
+      }
+      throw RowRefused(RowRefused::Cause::value,
+                       fmt::format("column {} is {}: {}; make it {}", column.name, column.found_type,
+                                   problem, column.type));
+    }
+  }
+
+  std::string join(const SqlTable& table, Action action) const {
+    const auto each = [&](std::span<const size_t> columns, const char* left, const char* separator) {
+      std::string text;
+      for (const size_t i : columns) {
+        const SqlColumn& column = table.columns[i];
+        const std::string name = dialect_.quoted(column.name);
+        text += fmt::format("{}{}s.{}{}{}", text.empty() ? "" : separator,
+                            left == nullptr ? "" : left + name + " = ", name,
+                            column.found_type.empty() ? "" : "::", column.found_type);
+      }
+      return text;
+    };
+    const std::string name = dialect_.quoted(table.name);
+    const std::string match = table.key.empty() ? "true" : each(table.key, "t.", " AND ");
+    if (action == Action::insert) {
+      return fmt::format(
+          "INSERT INTO {} ({}) OVERRIDING SYSTEM VALUE SELECT {} FROM pg_temp.trnkit_rows s", name,
+          dialect_.list(table, table.all), each(table.all, nullptr, ", "));
+    }
+    if (action == Action::update) {
+      return fmt::format("UPDATE {} t SET {} FROM pg_temp.trnkit_rows s WHERE {}", name,
+                         each(updated_columns(table), "", ", "), match);
+    }
+    return fmt::format("DELETE FROM {} t USING pg_temp.trnkit_rows s WHERE {}", name, match);
+  }
+
+  // As many of each row as are staged. Rows compare as text: that is exact, takes NULL for a value,
+  // and works for every type.
+  std::string delete_equal_rows(const SqlTable& table) const {
+    return fmt::format(
+        "DELETE FROM {0} d USING (SELECT t.tableoid part, t.ctid place, s.n, row_number() OVER "
+        "(PARTITION BY s.k) nth FROM {0} t JOIN (SELECT ROW({1})::text k, count(*) n FROM "
+        "pg_temp.trnkit_rows r GROUP BY 1) s ON ROW({2})::text = s.k) m "
+        "WHERE d.tableoid = m.part AND d.ctid = m.place AND m.nth <= m.n",
+        dialect_.quoted(table.name), dialect_.list(table, table.all, "r.@"), in_our_types(table));
+  }
+
+  // The columns of the table `t`.
+  std::string in_our_types(const SqlTable& table) const {
+    std::string text;
+    for (const SqlColumn& column : table.columns) {
+      text += fmt::format("{}t.{}{}", text.empty() ? "" : ", ", dialect_.quoted(column.name),
+                          column.found_type.empty() ? "" : "::" + column.type);
+    }
+    return text;
+  }
+
+  PgConnection connection_;
+  std::string user_;
+  bool triggers_off_ = false;
+  std::string geometry_type_;
+};
+
+}  // namespace
+
+std::unique_ptr<SqlDatabase> connect_postgresql(const std::string& url, bool to_write) {
+  return std::make_unique<PgDatabase>(url, to_write);
+}
+
+}  // namespace trnkit
