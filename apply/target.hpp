@@ -39,6 +39,10 @@ class TaskBusy : public Error {
   using Error::Error;
 };
 
+// Whether a mapping added this column to tell of a row's last event, such as its commit time. In a
+// before image it says nothing of what the target holds.
+inline bool describes_event(const Column& column) { return column.id < 0; }
+
 // Consecutive changes of one batch, which a target may keep.
 struct ChangeRun {
   std::shared_ptr<const ChangeBatch> batch;

@@ -152,12 +152,12 @@ SqlComparison::SqlComparison(const TargetOptions& options, Workers& workers)
 RowCounts SqlComparison::compare(const Table& table, const TableScan& scan,
                                  const std::function<void(const Difference&)>& report) {
   SqlDatabase& database = session_.database();
-  SqlTable bound = plan_table(database, table, placements_->of(table).name, options_.sql.values);
-  Digests target;
-  if (database.inspect(bound.name)) {
-    bind_table(database, bound);
-    target = digest_target(database, bound);
-  }
+  const TableName& name = placements_->of(table).name;
+  const bool exists = database.inspect(name).has_value();
+  SqlTable bound = (exists ? bind_table : plan_table)(database, table, name, options_.sql.values);
+  bound.keep_columns(
+      [&](const SqlColumn& column) { return !describes_event(table.columns[column.source]); });
+  Digests target = exists ? digest_target(database, bound) : Digests();
   Digests source;
   size_t part = 0;
   run_ordered(

@@ -32,6 +32,8 @@ struct ValueOptions {
   bool round_times = false;  // to microseconds and UTC, without companion columns
   bool cut_long = false;     // to the length of a column that exists already
   std::map<std::string, std::string> replacements;  // characters, and what to write for them
+
+  friend bool operator==(const ValueOptions&, const ValueOptions&) = default;
 };
 
 struct SqlOptions {

@@ -150,11 +150,21 @@ class Pending::Netter {
   }
 
   bool same_row(u32 removed, u32 added) {
+    if (same_bytes(removed, added)) {
+      return true;
+    }
     const auto cells = [&](u32 place, size_t side) {
       return decoders_[side].decode(*pending_[place].layout, pending_.image(pending_[place], side));
     };
-    return same_bytes(removed, added) ||
-           std::ranges::equal(cells(removed, 0), cells(added, 1), same_cell);
+    const std::span<const Cell> before = cells(removed, 0);
+    const std::span<const Cell> after = cells(added, 1);
+    const std::vector<Column>& columns = pending_.tables_[changes_.table].table->columns;
+    for (size_t i = 0; i < columns.size(); ++i) {
+      if (!describes_event(columns[i]) && !same_cell(before[i], after[i])) {
+        return false;
+      }
+    }
+    return true;
   }
 
   const Pending& pending_;

@@ -37,8 +37,7 @@ const SqlTable& SqlSchema::bound(const Table& table, SqlSession& session) {
   const std::scoped_lock lock(mutex_);
   if (!bound_.contains(table.id)) {
     SqlDatabase& database = session.database();
-    SqlTable made = plan_table(database, table, placements_.of(table).name, options_.sql.values);
-    bind_table(database, made);
+    SqlTable made = bind_table(database, table, placements_.of(table).name, options_.sql.values);
     database.prepare_to_write(made);
     bound_[table.id] = std::move(made);
   }
@@ -72,8 +71,7 @@ void SqlSchema::check_load(const std::vector<const Table*>& tables) {
           name.text());
     }
     if (prepare != Prepare::drop) {
-      SqlTable theirs = plan(*table, name);
-      bind_table(database_, theirs);
+      SqlTable theirs = bind_table(database_, *table, name, options_.sql.values);
       database_.prepare_to_write(theirs);
     }
   }
@@ -114,6 +112,11 @@ void SqlSchema::remember(const SqlTable& table, Placement placement) {
 
 void SqlSchema::begin_load(const Table& table, bool again) {
   bound_.erase(table.id);
+  const Placement* known = placements_.find(table.id);
+  if (known != nullptr && known->wanted != placements_.choose(table).wanted) {
+    observer_.warn(fmt::format("{} is no longer kept up to date", known->name.text()));
+    release(table);
+  }
   const Placement placement = place(table, options_.sql.prepare);
   if (again && placement.shared) {
     throw UsageError("{} must be loaded anew, but its table holds rows that --prepare keep kept",
@@ -318,8 +321,7 @@ void SqlSchema::run(const Step& step, const Table& table) {
 }
 
 void SqlSchema::fill(const Table& table, const TableName& name, size_t column) {
-  SqlTable filled = plan(table, name);
-  bind_table(database_, filled);
+  SqlTable filled = bind_table(database_, table, name, options_.sql.values);
   filled.keep_columns([&](const SqlColumn& each) { return each.source == column; });
   filled.key.clear();
   std::vector<Cell> cells(table.columns.size());

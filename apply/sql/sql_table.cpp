@@ -2,7 +2,13 @@
 
 #include <algorithm>
 
+#include "logparse/rows/neutral_type.hpp"
+
 namespace trnkit {
+
+bool SqlColumn::holds_number() const {
+  return companion ? is_time_companion() : neutral_type(source_type).kind <= Neutral::float64;
+}
 
 bool SqlTable::in_key(size_t column) const { return std::ranges::count(key, column) != 0; }
 

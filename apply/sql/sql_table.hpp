@@ -69,12 +69,15 @@ struct SqlColumn {
   bool nullable = true;
   bool identity = false;
   bool refuses_nul = false;
+  bool rounds = false;  // to microseconds, for want of a companion
 
   // What a column that others made is like, where it differs.
   std::string found_type;
   u32 most_length = 0;                // characters, or bytes of binary values; 0 without a limit
   std::optional<u8> fraction_digits;  // of a text form; the target would round more in silence
 
+  bool is_time_companion() const { return form == Form::seventh_digit || form == Form::zone_offset; }
+  bool holds_number() const;
   bool same_source(const SqlColumn& other) const {
     return source_id == other.source_id && companion == other.companion &&
            (!companion || form == other.form);

@@ -211,37 +211,39 @@ SqlTable plan_table(SqlDatabase& database, const Table& source, const TableName&
   return table;
 }
 
-void bind_table(SqlDatabase& database, SqlTable& table) {
-  const std::optional<FoundTable> found = database.inspect(table.name);
+SqlTable bind_table(SqlDatabase& database, const Table& source, const TableName& name,
+                    const ValueOptions& values) {
+  const std::optional<FoundTable> found = database.inspect(name);
   if (!found) {
-    throw Error("the target has no table {}", table.name.text());
+    throw Error("the target has no table {}", name.text());
   }
   std::map<std::string, const FoundColumn*> by_name;
   for (const FoundColumn& column : found->columns) {
     by_name[folded_column(database.dialect(), column.name)] = &column;
   }
+  SqlTable table = plan_table(database, source, name, {});
   std::set<std::string> unwritten;
-  std::set<size_t> shapes_as_text;
+  SqlColumn* main = nullptr;
   for (SqlColumn& column : table.columns) {
+    main = column.companion ? main : &column;
     const auto match = by_name.find(folded_column(database.dialect(), column.name));
     if (match != by_name.end() && !match->second->generated) {
-      const Form planned = column.form;
       database.adapt(column, *match->second);
-      if (column.form != planned) {
-        shapes_as_text.insert(column.source);
-      }
       continue;
     }
-    if (match == by_name.end() && !column.companion) {
+    unwritten.insert(column.name);
+    if (!column.companion && match == by_name.end()) {
       throw Error("the target's table {} has no column {}; add it, or use --prepare drop",
-                  table.name.text(), column.name);
+                  name.text(), column.name);
     }
-    if (match == by_name.end() && !shapes_as_text.contains(column.source)) {
+    if (column.is_time_companion() && values.round_times) {
+      main->rounds |= column.form == Form::seventh_digit;
+    } else if (column.companion && (column.form != Form::spare_shape || main->form == column.inner)) {
       table.absent.push_back(column);
     }
-    unwritten.insert(column.name);
   }
   table.keep_columns([&](const SqlColumn& column) { return !unwritten.contains(column.name); });
+  return table;
 }
 
 }  // namespace trnkit

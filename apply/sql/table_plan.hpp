@@ -19,7 +19,8 @@ TableName folded_table(const Dialect& dialect, const TableName& table);
 SqlTable plan_table(SqlDatabase& database, const Table& source, const TableName& name,
                     const ValueOptions& values);
 
-// Adapts a plan to the table that the target has. Throws Error if that lacks a column.
-void bind_table(SqlDatabase& database, SqlTable& table);
+// The table as the target has it. Throws Error if it lacks a column.
+SqlTable bind_table(SqlDatabase& database, const Table& source, const TableName& name,
+                    const ValueOptions& values);
 
 }  // namespace trnkit

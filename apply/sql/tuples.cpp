@@ -240,7 +240,7 @@ inline DateTime TupleEncoder::read_time(const SqlColumn& column, ByteView bytes)
   DateTime time = read_date_time(column.source_type, bytes);
   const i64 digit = time.ticks % kTicksPerMicrosecond;
   time.ticks -= digit;
-  if (values_.round_times && digit >= kTicksPerMicrosecond / 2) [[unlikely]] {
+  if (column.rounds && digit >= kTicksPerMicrosecond / 2) [[unlikely]] {
     if (time.ticks + kTicksPerMicrosecond < DateTime::kTicksPerDay) {
       time.ticks += kTicksPerMicrosecond;
     } else if (column.source_type.id != SqlType::time && time.days < kLastDay) {
@@ -294,12 +294,11 @@ void TupleEncoder::require_no_companion(const SqlColumn& column, const Cell& cel
       scratch_.chars() == "0") {
     return;
   }
-  const bool is_time = column.form == Form::seventh_digit || column.form == Form::zone_offset;
   throw RowRefused(RowRefused::Cause::value,
                    fmt::format("column {}: {} needs the column {} {}; add it{}",
                                table_.source.columns[column.source].name,
                                brief_text(column.source_type, cell), column.name, column.type,
-                               is_time ? ", or use --times round" : ""));
+                               column.is_time_companion() ? ", or use --times round" : ""));
 }
 
 std::string brief_text(const ColumnType& type, const Cell& cell) {

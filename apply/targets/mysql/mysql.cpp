@@ -43,10 +43,7 @@ Spelling spelling_of(const SqlColumn& column) {
   const std::string& type = column.found_type.empty() ? column.type : column.found_type;
   const bool holds_numbers = type.find("int") != std::string::npos || type.starts_with("decimal") ||
                              type.starts_with("float") || type.starts_with("double");
-  const bool is_number = column.companion ? column.form == Form::seventh_digit ||
-                                                column.form == Form::zone_offset
-                                          : neutral_type(column.source_type).kind <= Neutral::float64;
-  return holds_numbers && is_number ? Spelling::number : Spelling::text;
+  return holds_numbers && column.holds_number() ? Spelling::number : Spelling::text;
 }
 
 void append_literal(Buffer& out, Spelling spelling, const SqlField& field) {

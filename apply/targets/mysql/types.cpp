@@ -159,10 +159,6 @@ void adapt_to_mysql(SqlColumn& column, const FoundColumn& found) {
   const auto [first, second] = type_arguments(found.type);
   const bool is_text = base.ends_with("text") || base.ends_with("char");
   const bool is_bytes = base.ends_with("blob") || base.ends_with("binary");
-  const Neutral kind = neutral_type(column.source_type).kind;
-  const bool is_number = column.companion ? column.form == Form::seventh_digit ||
-                                                column.form == Form::zone_offset
-                                          : kind <= Neutral::decimal;
   bool fits = true;
   column.found_type = found.type;
   if (is_text || is_bytes) {
@@ -177,7 +173,7 @@ void adapt_to_mysql(SqlColumn& column, const FoundColumn& found) {
                                                : column.type.starts_with(base);
   } else if (column.form == Form::float_text) {
     fits = base == "double" && first == 0;
-  } else if (is_number) {
+  } else if (column.holds_number()) {
     column.fraction_digits = base == "decimal" ? second : 0;
     fits = base == "decimal" || base.ends_with("int");
   }
