@@ -16,9 +16,9 @@ using Stage = TableState::Stage;
 
 Shaping shaping_of(const ReplayOptions& options) {
   const TaskSettings& settings = options.settings;
-  Shaping shaping = {options.tables,     MappingRules::parse(options.mappings).canonical,
+  Shaping shaping = {options.tables,         MappingRules::parse(options.mappings).canonical,
                      settings.target_schema, settings.lob_limit,
-                     options.srid,       settings.sql.values};
+                     options.srid,           settings.sql.values};
   std::ranges::sort(shaping.tables);
   return shaping;
 }
@@ -37,7 +37,8 @@ Lsn first_cut(Source& source, const ReplayOptions& options) {
   if (!options.load && options.window.from.empty()) {
     throw UsageError("--no-load needs --from, the first commit that the target lacks");
   }
-  const std::optional<Lsn> end = resolve_until(source, options.window.until, options.follow.enabled);
+  const std::optional<Lsn> end =
+      resolve_until(source, options.window.until, options.follow.enabled);
   if (options.window.from.empty()) {
     return source.inventory().chain_for_snapshot(end).base->facts().end;
   }
@@ -91,13 +92,14 @@ class TableReview {
  private:
   void add(const Table& source) {
     if (!state_.is_new() && !options_.add_tables && !restarts_) {
-      throw UsageError("the task does not have {}, which is selected now; load it with --add-tables",
-                       source.qualified_name());
+      throw UsageError(
+          "the task does not have {}, which is selected now; load it with --add-tables",
+          source.qualified_name());
     }
     added_.push_back(&task_.mapper.map_of(source).mapped());
-    state_.edit(source.id) = {.name = added_.back()->qualified_name(),
-                              .stage = options_.load || !state_.is_new() ? Stage::planned
-                                                                         : Stage::adopting};
+    state_.edit(source.id) = {
+        .name = added_.back()->qualified_name(),
+        .stage = options_.load || !state_.is_new() ? Stage::planned : Stage::adopting};
   }
 
   void review(const Table& source) {
@@ -125,7 +127,8 @@ class TableReview {
     const bool holds_nothing = state_.tables().at(id).stage == Stage::planned;
     if (!options_.forget_tables && !restarts_ && !holds_nothing) {
       throw UsageError(
-          "the task has {}, which is no longer selected; leave it behind with --forget-tables", name);
+          "the task has {}, which is no longer selected; leave it behind with --forget-tables",
+          name);
     }
     task_.observer.warn(name + " is no longer kept up to date");
     task_.target.release({.id = id});
@@ -174,11 +177,13 @@ class Replay {
     constexpr double kLongestPause = 10;
     failing_since_ = failing_since_.value_or(Clock::now());
     const double failing = std::chrono::duration<double>(Clock::now() - *failing_since_).count();
-    if (!ledger_ || failing >= options_.settings.retry_seconds || options_.follow.stop_requested()) {
+    if (!ledger_ || failing >= options_.settings.retry_seconds ||
+        options_.follow.stop_requested()) {
       throw;
     }
     const double pause = std::clamp(failing / 2, kFirstPause, kLongestPause);
-    source_.services().observer.warn(fmt::format("{}; trying again in {:.1f} s", error.what(), pause));
+    source_.services().observer.warn(
+        fmt::format("{}; trying again in {:.1f} s", error.what(), pause));
     options_.follow.sleep(pause);
   }
 
@@ -268,7 +273,7 @@ class Replay {
   TargetOptions target_options_;
   Shaping shaping_;
   Mapper mapper_;
-  bool reloads_;  // until that is committed
+  bool reloads_;                  // until that is committed
   std::optional<Ledger> ledger_;  // as the last attempt found it
   std::optional<Clock::time_point> failing_since_;
 };
@@ -282,8 +287,8 @@ TaskStatus replay(Source& source, const ReplayOptions& options) {
 std::string plan_replay(Source& source, const ReplayOptions& options) {
   const Shaping shaping = shaping_of(options);
   Mapper mapper(shaping.mapping_options());
-  const Snapshot snapshot = source.snapshot(
-      resolve_until(source, options.window.until, false), shaping.decode_options(mapper));
+  const Snapshot snapshot = source.snapshot(resolve_until(source, options.window.until, false),
+                                            shaping.decode_options(mapper));
   mapper.check(snapshot.tables(), source.services().observer);
   std::vector<const Table*> tables;
   for (const Table* table : snapshot.tables()) {

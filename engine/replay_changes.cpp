@@ -55,7 +55,8 @@ class ChangeApplier {
       const Commit& commit = batch_->commits[change.commit];
       if (!open_ || open_->lsn != commit.lsn) {
         end_transaction();
-        const bool may_commit = restructured_ || at - passed_ >= task_.options.settings.sql.batch_changes;
+        const bool may_commit =
+            restructured_ || at - passed_ >= task_.options.settings.sql.batch_changes;
         if (may_commit && !reach_boundary(at)) {
           return false;
         }
@@ -196,8 +197,8 @@ class ChangeApplier {
       table.name = (change.op == Op::ddl ? change.ddl->after : change.table)->qualified_name();
       ++table.schema_changes;
       if (!keeps_rows || (change.op == Op::ddl && task_.mapper.needs_reload(*change.ddl))) {
-        task_.observer.warn(fmt::format("{} is loaded anew for its schema change at {}", table.name,
-                                        open_->lsn));
+        task_.observer.warn(
+            fmt::format("{} is loaded anew for its schema change at {}", table.name, open_->lsn));
         table.stage = TableState::Stage::stale;
         needs_load_ = true;
       }

@@ -11,12 +11,13 @@ constexpr size_t kPartsPerSlice = 64;
 class Load {
  public:
   Load(ReplayTask& task, Snapshot& snapshot) : task_(task), state_(task.state()) {
-    const Base::Facts base = task.source.inventory().chain_for_snapshot(snapshot.cut()).base->facts();
+    const Base::Facts base =
+        task.source.inventory().chain_for_snapshot(snapshot.cut()).base->facts();
     for (const Table* table : snapshot.tables()) {
       const auto known = state_.tables().find(table->id);
       if (known != state_.tables().end() && known->second.stage != TableState::Stage::ready) {
-        tables_.push_back({task.mapper.map_of(*table).mapped(),
-                           MappedScan(snapshot.scan(*table), task.mapper)});
+        tables_.push_back(
+            {task.mapper.map_of(*table).mapped(), MappedScan(snapshot.scan(*table), task.mapper)});
         tables_.back().layout =
             fmt::format("{} parts of {}", tables_.back().scan.parts(), base.end);
       }
@@ -72,7 +73,8 @@ class Load {
       edited.loaded = 0;
       task_.commit();
     }
-    const size_t count = std::max<size_t>(1, round_up(loading.scan.parts(), kPartsPerSlice) / kPartsPerSlice);
+    const size_t count =
+        std::max<size_t>(1, round_up(loading.scan.parts(), kPartsPerSlice) / kPartsPerSlice);
     for (size_t slice = 0; slice < count; ++slice) {
       if (!table.slices.contains(slice)) {
         slices_.emplace_back(&loading, slice);
@@ -134,7 +136,8 @@ bool load_tables(ReplayTask& task, Snapshot& snapshot) {
   }
   for (const auto& [id, table] : task.state().tables()) {
     if (table.stage != TableState::Stage::ready) {
-      throw InputError("{} is to be loaded, but the input lacks it at {}", table.name, snapshot.cut());
+      throw InputError("{} is to be loaded, but the input lacks it at {}", table.name,
+                       snapshot.cut());
     }
   }
   return true;

@@ -100,8 +100,9 @@ TaskState::TaskState(const Ledger& ledger) {
   }
   const LedgerEntry task(ledger.at(kTaskEntry));
   if (task.number("version") != kLedgerVersion || !ledger.contains(kPositionEntry)) {
-    throw Error("the target's position is damaged, or of a format ({}) that this trnkit cannot read",
-                task.get("version"));
+    throw Error(
+        "the target's position is damaged, or of a format ({}) that this trnkit cannot read",
+        task.get("version"));
   }
   database_ = task.get("database");
   family_ = task.get("family");

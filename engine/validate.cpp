@@ -44,8 +44,8 @@ Validation validate(Source& source, const ValidateOptions& options) {
   }
   Snapshot snapshot = source.snapshot(state.position.resume_from, decoding);
   if (options.tables.empty() && snapshot.tables().size() != state.tables().size()) {
-    throw Error("the task has {} tables, but the source has {} that it selects", state.tables().size(),
-                snapshot.tables().size());
+    throw Error("the task has {} tables, but the source has {} that it selects",
+                state.tables().size(), snapshot.tables().size());
   }
   Validation result = {.position = state.position.resume_from};
   for (const Table* table : snapshot.tables()) {

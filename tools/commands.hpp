@@ -21,6 +21,9 @@ void add_transactions_command(Command& program);
 void add_undo_command(Command& program);
 
 // For targets.
+void add_replay_command(Command& program);
+void add_validate_command(Command& program);
+void add_status_command(Command& program);
 
 // For samples.
 void add_generate_command(Command& program);

@@ -26,6 +26,9 @@ void declare_commands(trnkit::Command& program) {
   add_undo_command(program);
 
   // For targets.
+  trnkit::add_replay_command(program);
+  trnkit::add_validate_command(program);
+  trnkit::add_status_command(program);
 
   // For samples.
   trnkit::add_generate_command(program);

@@ -43,8 +43,8 @@ constexpr ExpressionVariable kExpressionVariables[] = {
      [](const Table&, const Change& change, const Commit& commit) {
        return fmt::format("{}/{}/{:08x}", commit.lsn, change.lsn, change.seq);
      }},
-    {"AR_H_TRANSACTION_ID",
-     [](const Table&, const Change&, const Commit& commit) { return to_string(commit.transaction); }},
+    {"AR_H_TRANSACTION_ID", [](const Table&, const Change&,
+                               const Commit& commit) { return to_string(commit.transaction); }},
 };
 
 }  // namespace
@@ -114,7 +114,8 @@ std::optional<std::string> Expression::evaluate(std::span<const Cell> cells, con
     if (input < cells.size()) {
       bind(++at, table_.columns[input].type, cells[input]);
     } else {
-      const std::string text = kExpressionVariables[input - cells.size()].value(table_, change, commit);
+      const std::string text =
+          kExpressionVariables[input - cells.size()].value(table_, change, commit);
       sqlite3_bind_text(statement, ++at, text.c_str(), -1, SQLITE_TRANSIENT);
     }
   }

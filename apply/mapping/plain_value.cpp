@@ -67,7 +67,9 @@ std::optional<i128> parse_ticks(std::string text, Neutral kind) {
   return std::nullopt;
 }
 
-bool is_temporal(Neutral kind) { return kind >= Neutral::date && kind <= Neutral::timestamp_offset; }
+bool is_temporal(Neutral kind) {
+  return kind >= Neutral::date && kind <= Neutral::timestamp_offset;
+}
 
 std::string comparable_text(Neutral kind, std::string text) {
   text.erase(text.find_last_not_of(' ') + 1);
@@ -80,8 +82,8 @@ void append_low_bytes(Buffer& out, i128 value, size_t count) {
 
 bool append_plain_time(Buffer& out, const ColumnType& type, i128 ticks) {
   ticks += i128{kDaysBefore1970} * DateTime::kTicksPerDay;
-  const i128 unit = type.id == SqlType::date ? DateTime::kTicksPerDay
-                                             : ten_to_the(kTickDigits - type.scale);
+  const i128 unit =
+      type.id == SqlType::date ? DateTime::kTicksPerDay : ten_to_the(kTickDigits - type.scale);
   if (ticks < 0 || ticks % unit != 0) {
     return false;
   }
@@ -115,10 +117,12 @@ ColumnType with_width(ColumnType type) {
 std::optional<ColumnType> type_for_dms_name(const std::string& name, i64 length, i64 precision,
                                             std::optional<i64> scale) {
   const std::map<std::string, SqlType> plain = {
-      {"boolean", SqlType::bit},   {"uint1", SqlType::tinyint}, {"int1", SqlType::smallint},
-      {"int2", SqlType::smallint}, {"uint2", SqlType::integer}, {"int4", SqlType::integer},
-      {"uint4", SqlType::bigint},  {"int8", SqlType::bigint},   {"real4", SqlType::real},
-      {"real8", SqlType::double_precision}, {"date", SqlType::date}};
+      {"boolean", SqlType::bit},   {"uint1", SqlType::tinyint},
+      {"int1", SqlType::smallint}, {"int2", SqlType::smallint},
+      {"uint2", SqlType::integer}, {"int4", SqlType::integer},
+      {"uint4", SqlType::bigint},  {"int8", SqlType::bigint},
+      {"real4", SqlType::real},    {"real8", SqlType::double_precision},
+      {"date", SqlType::date}};
   if (length < 0 || precision < 0 || precision > 38 || scale.value_or(0) < 0) {
     return std::nullopt;
   }

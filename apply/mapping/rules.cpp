@@ -47,8 +47,9 @@ std::string read_name(SettingsObject& owner, const std::string& key, bool needed
   std::string name = needed ? owner.required(key) : owner.text(key).value_or("%");
   if (name.empty() || absl::StripAsciiWhitespace(name) != name || name.starts_with("\u00a0") ||
       name.ends_with("\u00a0")) {
-    owner.fail("\"{}\" is empty or has white space around it: '{}'; in a pattern, write that as [ ]",
-               key, name);
+    owner.fail(
+        "\"{}\" is empty or has white space around it: '{}'; in a pattern, write that as [ ]", key,
+        name);
   }
   return name;
 }
@@ -91,9 +92,10 @@ Condition read_condition(SettingsObject& fields) {
   } else if (name == "null" || name == "notnull") {
     condition.test = name == "null" ? Test::null : Test::not_null;
   } else {
-    fields.fail("\"filter-operator\" must be eq, noteq, gte, lte, between, notbetween, null or "
-                "notnull, not '{}'",
-                name);
+    fields.fail(
+        "\"filter-operator\" must be eq, noteq, gte, lte, between, notbetween, null or "
+        "notnull, not '{}'",
+        name);
   }
   fields.require_all_read();
   return condition;

@@ -108,7 +108,8 @@ std::optional<bool> SettingsObject::flag(const std::string& key) {
 
 std::optional<SettingsObject> SettingsObject::object(const std::string& key) {
   const Json* value = find(key);
-  return value == nullptr ? std::nullopt : std::optional(SettingsObject(*value, where_ + ", " + key));
+  return value == nullptr ? std::nullopt
+                          : std::optional(SettingsObject(*value, where_ + ", " + key));
 }
 
 const Json& SettingsObject::array(const std::string& key) {

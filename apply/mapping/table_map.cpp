@@ -33,9 +33,13 @@ std::string transformed(const TransformationRule& rule, std::string name) {
                  ? name.substr(0, name.size() - old_size) + rule.value
                  : name;
     case RuleVerb::lowercase:
-      return icu::UnicodeString::fromUTF8(name).toLower(icu::Locale::getRoot()).toUTF8String(converted);
+      return icu::UnicodeString::fromUTF8(name)
+          .toLower(icu::Locale::getRoot())
+          .toUTF8String(converted);
     case RuleVerb::uppercase:
-      return icu::UnicodeString::fromUTF8(name).toUpper(icu::Locale::getRoot()).toUTF8String(converted);
+      return icu::UnicodeString::fromUTF8(name)
+          .toUpper(icu::Locale::getRoot())
+          .toUTF8String(converted);
     default:
       return name;
   }
@@ -184,7 +188,8 @@ void TableMap::map_column(const Rules& rules, const MappingOptions& options, siz
   const Column& original = source_.columns[place];
   Column column = original;
   bool removed = options.without_large_columns && is_large(column.type);
-  bool included = std::ranges::count(rules, RuleVerb::include_column, &TransformationRule::verb) == 0;
+  bool included =
+      std::ranges::count(rules, RuleVerb::include_column, &TransformationRule::verb) == 0;
   for (const TransformationRule* rule : rules) {
     if (applies_to(*rule, original)) {
       removed |= rule->verb == RuleVerb::remove_column;
@@ -212,8 +217,9 @@ void TableMap::add_column(const TransformationRule& rule) {
     error.add_context(rule.where);
     throw;
   }
-  const i32 id = kFirstAddedColumnId + static_cast<i32>(std::ranges::count_if(
-                                           origins_, [](const Origin& o) { return !!o.expression; }));
+  const i32 id =
+      kFirstAddedColumnId + static_cast<i32>(std::ranges::count_if(
+                                origins_, [](const Origin& o) { return !!o.expression; }));
   mapped_.columns.push_back({.name = rule.value,
                              .id = origins_.back().expression->describes_event() ? -id : id,
                              .type = rule.type});

@@ -111,7 +111,8 @@ void read_error_behavior(SettingsObject& group, TaskSettings& settings) {
   }
   const double interval = positive(group, "RecoverableErrorInterval").value_or(5);
   if (const std::optional<i64> count = group.number("RecoverableErrorCount")) {
-    settings.retry_seconds = *count < 0 ? std::numeric_limits<double>::infinity() : *count * interval;
+    settings.retry_seconds =
+        *count < 0 ? std::numeric_limits<double>::infinity() : *count * interval;
   }
 }
 
@@ -163,10 +164,9 @@ std::vector<std::string> TaskSettings::read(std::string_view text) {
       }
     }
   }
-  for (const char* name :
-       {"Logging", "ControlTablesSettings", "StreamBufferSettings", "ValidationSettings",
-        "TTSettings", "PostProcessingRules", "LoopbackPreventionSettings",
-        "FailTaskWhenCleanTaskResourceFailed"}) {
+  for (const char* name : {"Logging", "ControlTablesSettings", "StreamBufferSettings",
+                           "ValidationSettings", "TTSettings", "PostProcessingRules",
+                           "LoopbackPreventionSettings", "FailTaskWhenCleanTaskResourceFailed"}) {
     if (file.has(name)) {
       ignored.emplace_back(name);
     }

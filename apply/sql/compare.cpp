@@ -50,7 +50,8 @@ class Digests {
   }
 
   std::string_view label(const Row& row) const {
-    return details_.chars().substr(row.details + sizeof(u32), details_.view().get<u32>(row.details));
+    return details_.chars().substr(row.details + sizeof(u32),
+                                   details_.view().get<u32>(row.details));
   }
 
   u16 column(const Row& row, size_t i) const {

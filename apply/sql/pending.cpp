@@ -231,7 +231,7 @@ void Pending::add_key(Item& item, size_t side, const RowImage& image) {
         std::max(table.highest_identity, read_integer(cells[*table.identity].bytes));
   }
   if (table.integer_key) {
-    item.keys[side] = static_cast<u64>(read_integer(cells[table.key[0]].bytes)) ^ u64{1} << 63;
+    item.keys[side] = static_cast<u64>(read_integer(cells[table.key[0]].bytes)) ^ u64 { 1 } << 63;
     return;
   }
   const size_t start = arena_.size();

@@ -176,9 +176,9 @@ void SqlSchema::add_steps(Steps& steps, const TableName& table,
 
 void SqlSchema::add_creation(Steps& steps, const SqlTable& table) {
   add_steps(steps, table.name, database_.prerequisites(table));
-  add_steps(steps, table.name,
-            {"DROP TABLE IF EXISTS " + dialect_.quoted(table.name),
-             create_table_sql(dialect_, table)});
+  add_steps(
+      steps, table.name,
+      {"DROP TABLE IF EXISTS " + dialect_.quoted(table.name), create_table_sql(dialect_, table)});
 }
 
 // TRUNCATE would refuse a table that the user's foreign keys refer to.
@@ -194,7 +194,8 @@ bool SqlSchema::add_alteration(Steps& steps, const SchemaChange& change) {
   const SqlTable before = plan(*change.before, placement.name);
   const SqlTable after = plan(*change.after, placement.name);
   const bool in_place = alters_in_place(dialect_, before, after);
-  const bool loses_rows = !in_place && (intent_ ? intent_->flag("loses_rows") : has_rows(after.name));
+  const bool loses_rows =
+      !in_place && (intent_ ? intent_->flag("loses_rows") : has_rows(after.name));
   if (loses_rows && placement.shared) {
     throw UsageError(
         "{} was altered in a way that needs a new load, but its table holds rows that --prepare "
@@ -237,7 +238,8 @@ void SqlSchema::add_renames_to_freed_names(Steps& steps, Ledger& updates) {
 }
 
 bool SqlSchema::restructure(const Change& change) {
-  const Table& table = change.op == Op::ddl && change.ddl->after ? *change.ddl->after : *change.table;
+  const Table& table =
+      change.op == Op::ddl && change.ddl->after ? *change.ddl->after : *change.table;
   bound_.erase(table.id);
   Steps steps;
   Ledger updates;

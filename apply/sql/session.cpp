@@ -68,9 +68,9 @@ Ledger SqlSession::read_ledger() {
 }
 
 std::vector<SqlRow> SqlSession::entries_of_others(const std::string& prefix) {
-  return database_->query(fmt::format("SELECT task, value FROM {} WHERE task <> {} AND entry LIKE {}",
-                                      kStateTable, task_literal_,
-                                      database_->literal(prefix + "%")));
+  return database_->query(
+      fmt::format("SELECT task, value FROM {} WHERE task <> {} AND entry LIKE {}", kStateTable,
+                  task_literal_, database_->literal(prefix + "%")));
 }
 
 void SqlSession::begin() {

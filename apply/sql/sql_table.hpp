@@ -76,7 +76,9 @@ struct SqlColumn {
   u32 most_length = 0;                // characters, or bytes of binary values; 0 without a limit
   std::optional<u8> fraction_digits;  // of a text form; the target would round more in silence
 
-  bool is_time_companion() const { return form == Form::seventh_digit || form == Form::zone_offset; }
+  bool is_time_companion() const {
+    return form == Form::seventh_digit || form == Form::zone_offset;
+  }
   bool holds_number() const;
   bool same_source(const SqlColumn& other) const {
     return source_id == other.source_id && companion == other.companion &&

@@ -94,8 +94,8 @@ class SqlTarget : public Target {
     try {
       return schema_->restructure(change);
     } catch (Error& error) {
-      error.add_context(fmt::format("the schema change of {} at {}", change.table->qualified_name(),
-                                    change.lsn));
+      error.add_context(
+          fmt::format("the schema change of {} at {}", change.table->qualified_name(), change.lsn));
       throw;
     }
   }

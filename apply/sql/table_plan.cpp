@@ -48,16 +48,16 @@ void add_columns(SqlDatabase& database, SqlTable& table, size_t place, const Val
   const MappedType mapped = database.map_type(neutral);
   const Product product = database.dialect().product;
   const bool shape = mapped.form == Form::ewkb || mapped.form == Form::mysql_shape;
-  const SqlColumn main = {
-      .name = source.name,
-      .type = mapped.type,
-      .form = mapped.form,
-      .source = place,
-      .source_id = source.id,
-      .source_type = source.type,
-      .nullable = source.nullable || shape || product == Product::sqlite,
-      .identity = source.identity && neutral.kind >= Neutral::uint8 && neutral.kind <= Neutral::int64,
-      .refuses_nul = product == Product::postgresql};
+  const SqlColumn main = {.name = source.name,
+                          .type = mapped.type,
+                          .form = mapped.form,
+                          .source = place,
+                          .source_id = source.id,
+                          .source_type = source.type,
+                          .nullable = source.nullable || shape || product == Product::sqlite,
+                          .identity = source.identity && neutral.kind >= Neutral::uint8 &&
+                                      neutral.kind <= Neutral::int64,
+                          .refuses_nul = product == Product::postgresql};
   table.columns.push_back(main);
 
   const auto add_companion = [&](const char* suffix, Form form, const NeutralType& type) {
@@ -238,7 +238,8 @@ SqlTable bind_table(SqlDatabase& database, const Table& source, const TableName&
     }
     if (column.is_time_companion() && values.round_times) {
       main->rounds |= column.form == Form::seventh_digit;
-    } else if (column.companion && (column.form != Form::spare_shape || main->form == column.inner)) {
+    } else if (column.companion &&
+               (column.form != Form::spare_shape || main->form == column.inner)) {
       table.absent.push_back(column);
     }
   }

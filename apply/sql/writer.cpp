@@ -251,8 +251,8 @@ void SqlWriter::handle(const Rows& row, Action action, const RowRefused& refusal
     policy = OnError::log;
   }
   const u64 count = rejections_.count(row.table.name.text());
-  const bool escalates = policy == OnError::log && errors.escalate_after != 0 &&
-                         count >= errors.escalate_after;
+  const bool escalates =
+      policy == OnError::log && errors.escalate_after != 0 && count >= errors.escalate_after;
   reject(row, action, refusal, escalates ? errors.escalation : policy);
 }
 
@@ -261,10 +261,11 @@ void SqlWriter::reject(const Rows& row, Action action, const RowRefused& refusal
   const Pending::Item& item = row.pending[row.places[0]];
   const RowImage image = row.pending.image(item, side_of(action));
   RowDecoder decoder;
-  const std::string key = describe_row(source, row_key(source), decoder.decode(*item.layout, image));
+  const std::string key =
+      describe_row(source, row_key(source), decoder.decode(*item.layout, image));
   if (policy == OnError::stop) {
-    throw Error("{}: cannot {} the row with {} (commit {}): {}", row.table.name.text(), verb(action),
-                key, item.commit, refusal.what());
+    throw Error("{}: cannot {} the row with {} (commit {}): {}", row.table.name.text(),
+                verb(action), key, item.commit, refusal.what());
   }
   session_.reject({.table = row.table.name.text(),
                    .commit = item.commit,

@@ -41,8 +41,9 @@ std::pair<std::string_view, std::string_view> split_at(std::string_view text, si
 }
 
 void set_tls_options(MYSQL* connection, const MysqlUrl& url) {
-  const std::map<std::string, mysql_option> files = {
-      {"ssl-ca", MYSQL_OPT_SSL_CA}, {"ssl-cert", MYSQL_OPT_SSL_CERT}, {"ssl-key", MYSQL_OPT_SSL_KEY}};
+  const std::map<std::string, mysql_option> files = {{"ssl-ca", MYSQL_OPT_SSL_CA},
+                                                     {"ssl-cert", MYSQL_OPT_SSL_CERT},
+                                                     {"ssl-key", MYSQL_OPT_SSL_KEY}};
   const my_bool yes = 1;
   for (const auto& [name, value] : url.parameters) {
     const std::string mode = name == "ssl-mode" ? absl::AsciiStrToLower(value) : "";

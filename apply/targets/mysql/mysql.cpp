@@ -4,7 +4,6 @@
 // Shapes travel in the server's own format, which has x first under every SRID. So MySQL's
 // latitude-first reading of WKT for SRID 4326 plays no part.
 #include <algorithm>
-
 #include <charconv>
 
 #include <absl/strings/str_join.h>
@@ -79,18 +78,21 @@ class MysqlDatabase : public SqlDatabase {
     // Under these, neither case, accents nor trailing spaces make two keys equal.
     const std::string collation = mariadb ? "utf8mb4_nopad_bin" : "utf8mb4_0900_bin";
     largest_packet_ = std::stoull(facts[2]);
-    dialect_ = {.product = Product::mysql,
-                .quote = '`',
-                .longest_name = 64,
-                .tables_ignore_case = facts[1] != "0",
-                .database = url.database,
-                .table_options = " ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4 COLLATE=" +
-                                 collation,
-                .reserved_columns = {"db_row_id", "db_trx_id", "db_roll_ptr", "fts_doc_id"}};
+    dialect_ = {
+        .product = Product::mysql,
+        .quote = '`',
+        .longest_name = 64,
+        .tables_ignore_case = facts[1] != "0",
+        .database = url.database,
+        .table_options =
+            " ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4 COLLATE=" + collation,
+        .reserved_columns = {"db_row_id", "db_trx_id", "db_roll_ptr", "fts_doc_id"}};
     rows_of(fmt::format(
         "SET NAMES utf8mb4 COLLATE {}, sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,"
-        "NO_ENGINE_SUBSTITUTION,PAD_CHAR_TO_FULL_LENGTH', time_zone = '+00:00', foreign_key_checks = 0, sql_notes = 0, "
-        "autocommit = 1, sql_safe_updates = 0, wait_timeout = 2147483, net_write_timeout = 3600, @trnkit = 1",
+        "NO_ENGINE_SUBSTITUTION,PAD_CHAR_TO_FULL_LENGTH', time_zone = '+00:00', foreign_key_checks "
+        "= 0, sql_notes = 0, "
+        "autocommit = 1, sql_safe_updates = 0, wait_timeout = 2147483, net_write_timeout = 3600, "
+        "@trnkit = 1",
         collation));
     rows_of(to_write ? "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"
                      : "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY");
@@ -115,7 +117,9 @@ class MysqlDatabase : public SqlDatabase {
 
   MappedType map_type(const NeutralType& type) override { return mysql_type(type); }
   void fit(SqlTable& table) override { fit_to_mysql(table); }
-  void adapt(SqlColumn& column, const FoundColumn& found) override { adapt_to_mysql(column, found); }
+  void adapt(SqlColumn& column, const FoundColumn& found) override {
+    adapt_to_mysql(column, found);
+  }
 
   std::optional<FoundTable> inspect(const TableName& table) override {
     if (engine_of(table).empty()) {
@@ -131,9 +135,10 @@ class MysqlDatabase : public SqlDatabase {
 
   void prepare_to_write(SqlTable& table) override {
     if (const SqlRow engine = engine_of(table.name).at(0); engine[2] != "YES") {
-      throw UsageError("{} is not transactional, so its rows cannot commit with the position; "
-                       "make it InnoDB",
-                       table.name.text());
+      throw UsageError(
+          "{} is not transactional, so its rows cannot commit with the position; "
+          "make it InnoDB",
+          table.name.text());
     }
     for (const SqlRow& trigger :
          catalog("trigger_name, action_statement", "triggers", "event_object", table.name)) {
@@ -153,8 +158,8 @@ class MysqlDatabase : public SqlDatabase {
         unique.push_back(dialect_.quoted(part[4]));
       }
     }
-    table.unique_only_by_key =
-        only_key && !unique.empty() && absl::StrJoin(unique, ", ") == dialect_.list(table, table.key);
+    table.unique_only_by_key = only_key && !unique.empty() &&
+                               absl::StrJoin(unique, ", ") == dialect_.list(table, table.key);
   }
 
   u64 write(const SqlTable& table, Action action, size_t rows, const ChunkSource& tuples) override {
@@ -180,21 +185,21 @@ class MysqlDatabase : public SqlDatabase {
     }
     std::vector<Buffer> floats(table.all.size());
     std::vector<SqlField> fields;
-    connection_.query(
-        fmt::format("SELECT {}1 FROM {}", list, dialect_.quoted(table.name)), [&](Tuple found) {
-          fields.assign(found.begin(), found.end());
-          for (const size_t i : table.all) {
-            if (fields[i] && table.columns[i].form == Form::float_text) {
-              const std::string_view text = fields[i]->chars();
-              double value = 0;
-              std::from_chars(text.data(), text.data() + text.size(), value);
-              floats[i].clear();
-              append_double_text(floats[i], value);
-              fields[i] = floats[i].view();
-            }
-          }
-          visit(fields);
-        });
+    connection_.query(fmt::format("SELECT {}1 FROM {}", list, dialect_.quoted(table.name)),
+                      [&](Tuple found) {
+                        fields.assign(found.begin(), found.end());
+                        for (const size_t i : table.all) {
+                          if (fields[i] && table.columns[i].form == Form::float_text) {
+                            const std::string_view text = fields[i]->chars();
+                            double value = 0;
+                            std::from_chars(text.data(), text.data() + text.size(), value);
+                            floats[i].clear();
+                            append_double_text(floats[i], value);
+                            fields[i] = floats[i].view();
+                          }
+                        }
+                        visit(fields);
+                      });
   }
 
   // InnoDB itself moves past every value that is inserted, but netted rows never were.
@@ -202,10 +207,12 @@ class MysqlDatabase : public SqlDatabase {
     const std::string name = dialect_.quoted(table);
     const std::string text = highest == 0 ? "" : rows_of("SHOW CREATE TABLE " + name)[0][1];
     const size_t counter = text.find(kCounter, text.rfind("\n)"));
-    const i64 next = counter == std::string::npos ? 1 : std::stoll(text.substr(counter + kCounter.size()));
+    const i64 next =
+        counter == std::string::npos ? 1 : std::stoll(text.substr(counter + kCounter.size()));
     if (next <= highest && text.find(dialect_.quoted(column)) != std::string::npos &&
         text.find(" AUTO_INCREMENT") != std::string::npos) {
-      rows_of(fmt::format("ALTER TABLE {} AUTO_INCREMENT = {}", name, static_cast<u64>(highest) + 1));
+      rows_of(
+          fmt::format("ALTER TABLE {} AUTO_INCREMENT = {}", name, static_cast<u64>(highest) + 1));
     }
   }
 
@@ -245,8 +252,9 @@ class MysqlDatabase : public SqlDatabase {
         fmt::format("SELECT {0}, {1} FROM information_schema.{2} t WHERE {3}_schema = database() "
                     "AND {0} = {4}",
                     name, columns, view, prefix, literal(table.name)));
-    std::erase_if(
-        rows, [&](const SqlRow& row) { return !dialect_.tables_ignore_case && row[0] != table.name; });
+    std::erase_if(rows, [&](const SqlRow& row) {
+      return !dialect_.tables_ignore_case && row[0] != table.name;
+    });
     return rows;
   }
 
@@ -262,7 +270,8 @@ class MysqlDatabase : public SqlDatabase {
     if (column.form == Form::micro_time && type.kind != Neutral::date) {
       return type.kind == Neutral::time ? "CAST(@ AS time(6))" : "CAST(@ AS datetime(6))";
     }
-    if (column.found_type.starts_with("decimal") || (column.fraction_digits && type.kind == Neutral::decimal)) {
+    if (column.found_type.starts_with("decimal") ||
+        (column.fraction_digits && type.kind == Neutral::decimal)) {
       return fmt::format("CAST(@ AS decimal(65,{}))", column.companion ? 0 : type.scale);
     }
     return column.form == Form::float_text ? "@ + 0e0" : "@";
@@ -289,7 +298,8 @@ class MysqlDatabase : public SqlDatabase {
               MysqlPattern::field(0), ",", ")"};
     }
     if (action == Action::update || !table.key.empty()) {
-      return {.piece = row_statement(dialect_, table, action, MysqlPattern::field), .separator = ";"};
+      return {.piece = row_statement(dialect_, table, action, MysqlPattern::field),
+              .separator = ";"};
     }
     std::string match;
     for (const size_t i : table.all) {
@@ -299,8 +309,9 @@ class MysqlDatabase : public SqlDatabase {
                MysqlPattern::field(i);
       // The column's own collation may ignore case or trailing spaces.
       if (column.form == Form::string) {
-        match += dialect_.list(table, {&i, 1}, " AND CAST(CONVERT(@ USING utf8mb4) AS binary) <=> ") +
-                 "CAST(" + MysqlPattern::field(i) + " AS binary)";
+        match +=
+            dialect_.list(table, {&i, 1}, " AND CAST(CONVERT(@ USING utf8mb4) AS binary) <=> ") +
+            "CAST(" + MysqlPattern::field(i) + " AS binary)";
       }
     }
     return {.piece = fmt::format("DELETE FROM {} WHERE {} LIMIT 1", name, match), .separator = ";"};

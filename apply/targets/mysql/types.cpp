@@ -70,8 +70,8 @@ void fit_index(SqlTable& table, SqlIndex& index) {
     }
   }
   if (index.unique) {
-    table.omissions.push_back(fmt::format("{} {} is too wide to be unique",
-                                          index.primary ? "key" : "index", index.name));
+    table.omissions.push_back(
+        fmt::format("{} {} is too wide to be unique", index.primary ? "key" : "index", index.name));
   }
   index.primary = false;
   index.unique = false;
@@ -108,10 +108,12 @@ MappedType mysql_type(const NeutralType& type) {
     case Neutral::timestamp_offset:
       return {"datetime" + fraction, Form::micro_time};
     case Neutral::string:
-      return {type.length == 0 ? "longtext" : fmt::format("varchar({})", type.length), Form::string};
+      return {type.length == 0 ? "longtext" : fmt::format("varchar({})", type.length),
+              Form::string};
     case Neutral::binary:
     case Neutral::opaque:
-      return {type.length == 0 ? "longblob" : fmt::format("varbinary({})", type.length), Form::bytes};
+      return {type.length == 0 ? "longblob" : fmt::format("varbinary({})", type.length),
+              Form::bytes};
     case Neutral::uuid:
       return {"char(36)"};
     case Neutral::hierarchy:
@@ -128,8 +130,10 @@ void fit_to_mysql(SqlTable& table) {
   fit_row(table, kWidestRow,
           [](const SqlColumn& column) { return std::max(string_width(column), kOtherWidth) + 2; });
   fit_row(table, kWidestInPage, [](const SqlColumn& column) {
-    return (string_width(column) > 255 ? 0 : std::max(string_width(column), kOtherWidth) -
-                                                 kOtherWidth) + kOtherWidth + 2;
+    return (string_width(column) > 255
+                ? 0
+                : std::max(string_width(column), kOtherWidth) - kOtherWidth) +
+           kOtherWidth + 2;
   });
   while (table.indexes.size() > kMostIndexes) {
     table.omissions.push_back(fmt::format("index {} is one too many", table.indexes.back().name));

@@ -67,7 +67,8 @@ PgConnection::Result PgConnection::checked(PGresult* result) {
     throw RowRefused(state == "23505" ? Cause::duplicate : Cause::constraint, message);
   }
   if (state.starts_with("22") || state == "54000") {
-    throw RowRefused(state == "22001" || state == "54000" ? Cause::too_long : Cause::value, message);
+    throw RowRefused(state == "22001" || state == "54000" ? Cause::too_long : Cause::value,
+                     message);
   }
   throw Error("PostgreSQL: {}", message);
 }

@@ -181,7 +181,8 @@ class PgDatabase : public SqlDatabase {
     }
     if (plain && action == Action::insert) {
       return connection_.copy_in(
-          fmt::format("{} ({})", dialect_.quoted(table.name), dialect_.list(table, columns)), tuples);
+          fmt::format("{} ({})", dialect_.quoted(table.name), dialect_.list(table, columns)),
+          tuples);
     }
     stage(table, columns, tuples);
     const u64 found =
@@ -214,8 +215,8 @@ class PgDatabase : public SqlDatabase {
 
  private:
   bool lock(const char* function, const std::string& name) {
-    return query(fmt::format("SELECT {}(hashtextextended({}, 0))", function, literal(name)))[0][0] ==
-           "t";
+    return query(fmt::format("SELECT {}(hashtextextended({}, 0))", function,
+                             literal(name)))[0][0] == "t";
   }
 
   // PostGIS's type if it is installed or we may install it, or else text.
@@ -256,13 +257,14 @@ class PgDatabase : public SqlDatabase {
         problem = refusal.what();
       }
       throw RowRefused(RowRefused::Cause::value,
-                       fmt::format("column {} is {}: {}; make it {}", column.name, column.found_type,
-                                   problem, column.type));
+                       fmt::format("column {} is {}: {}; make it {}", column.name,
+                                   column.found_type, problem, column.type));
     }
   }
 
   std::string join(const SqlTable& table, Action action) const {
-    const auto each = [&](std::span<const size_t> columns, const char* left, const char* separator) {
+    const auto each = [&](std::span<const size_t> columns, const char* left,
+                          const char* separator) {
       std::string text;
       for (const size_t i : columns) {
         const SqlColumn& column = table.columns[i];

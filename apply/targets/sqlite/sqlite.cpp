@@ -38,11 +38,16 @@ class SqliteDatabase : public SqlDatabase {
  public:
   SqliteDatabase(const std::string& path, bool to_write) : path_(path) {
     constexpr int kBusyMilliseconds = 60'000;
-    dialect_ = {.product = Product::sqlite, .longest_name = 1024, .tables_ignore_case = true, .reserved_columns = {"_rowid_"}};
+    dialect_ = {.product = Product::sqlite,
+                .longest_name = 1024,
+                .tables_ignore_case = true,
+                .reserved_columns = {"_rowid_"}};
     std::error_code unknown;
     const bool exists = std::filesystem::exists(path, unknown);
     // The prefix keeps names such as ":memory:" and "file:x" from meaning anything special.
-    const std::string name = !exists && !to_write ? ":memory:" : path[0] == '/' ? path : "./" + path;
+    const std::string name = !exists && !to_write ? ":memory:"
+                             : path[0] == '/'     ? path
+                                                  : "./" + path;
     sqlite3* opened = nullptr;
     const int status = sqlite3_open_v2(
         name.c_str(), &opened,
@@ -119,8 +124,9 @@ class SqliteDatabase : public SqlDatabase {
 
   std::optional<FoundTable> inspect(const TableName& table) override {
     FoundTable found;
-    for (SqlRow& row : run_query(fmt::format(
-             "SELECT name, lower(type), hidden FROM pragma_table_xinfo({})", literal(table.name)))) {
+    for (SqlRow& row :
+         run_query(fmt::format("SELECT name, lower(type), hidden FROM pragma_table_xinfo({})",
+                               literal(table.name)))) {
       found.columns.push_back({std::move(row[0]), std::move(row[1]), row[2] != "0"});
     }
     return found.columns.empty() ? std::nullopt : std::optional(std::move(found));
@@ -183,8 +189,9 @@ class SqliteDatabase : public SqlDatabase {
     std::vector<u64> numbers(fields.size());
     while (sqlite3_step(statement.get()) == SQLITE_ROW) {
       for (size_t i = 0; i < fields.size(); ++i) {
-        fields[i] = read_field(statement.get(), static_cast<int>(i),
-                               i < table.all.size() ? table.columns[i].form : Form::text, numbers[i]);
+        fields[i] =
+            read_field(statement.get(), static_cast<int>(i),
+                       i < table.all.size() ? table.columns[i].form : Form::text, numbers[i]);
       }
       visit(fields);
     }
@@ -290,8 +297,8 @@ class SqliteDatabase : public SqlDatabase {
       number = std::bit_cast<u64>(sqlite3_column_double(statement, at));
     } else if (form != Form::native_integer && form != Form::native_double &&
                found == (form == Form::bytes ? SQLITE_BLOB : SQLITE_TEXT)) {
-      const void* bytes =
-          found == SQLITE_BLOB ? sqlite3_column_blob(statement, at) : sqlite3_column_text(statement, at);
+      const void* bytes = found == SQLITE_BLOB ? sqlite3_column_blob(statement, at)
+                                               : sqlite3_column_text(statement, at);
       return ByteView(static_cast<const u8*>(bytes), sqlite3_column_bytes(statement, at));
     } else {
       return ByteView(std::string_view("\xff another storage class"));
