@@ -1,6 +1,7 @@
 #include "engine/status.hpp"
 
 #include <algorithm>
+#include <ctime>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/str_replace.h>
@@ -115,8 +116,7 @@ std::string metrics_text(const TaskStatus& status) {
   page.add(1, MetricsPage::label("database", status.database) + "," +
                   MetricsPage::label("lsn", to_string(status.position.resume_from)));
   page.gauge("loaded", "Whether every table is loaded.", status.loaded() ? 1 : 0);
-  page.gauge("updated_timestamp_seconds", "When this was written.",
-             absl::ToUnixSeconds(absl::Now()));
+  page.gauge("updated_timestamp_seconds", "When this was written.", std::time(nullptr));
   absl::Time commit;
   if (absl::ParseTime(absl::RFC3339_full, status.position.commit_time, &commit, nullptr)) {
     page.gauge("commit_timestamp_seconds", "When the last transaction applied was committed.",

@@ -26,12 +26,12 @@ void declare_commands(trnkit::Command& program) {
   add_undo_command(program);
 
   // For targets.
-  trnkit::add_replay_command(program);
-  trnkit::add_validate_command(program);
-  trnkit::add_status_command(program);
+  add_replay_command(program);
+  add_validate_command(program);
+  add_status_command(program);
 
   // For samples.
-  trnkit::add_generate_command(program);
+  add_generate_command(program);
 }
 
 // Batches come and go all the time. Giving their memory back to the kernel in between would cost
