@@ -22,21 +22,24 @@ void Transaction::hold_fault(Lsn lsn, const TableVersion* version, std::string_v
 size_t Transaction::held_until(Lsn last_kept) const {
   // Events for DDL carry an earlier LSN than their place, but never a later one.
   size_t count = held.size();
-  while (count != 0 && held[count - 1].lsn > last_kept) {
-    --count;
-  }
-  for (size_t i = count; i != 0 && held[i - 1].has(Held::not_on_page); --i) {
-    count = held[i - 1].lsn > last_kept ? i - 1 : count;
+  for (size_t i = count; i != 0; --i) {
+    if (held[i - 1].lsn > last_kept) {
+      count = i - 1;
+    } else if (!held[i - 1].has(Held::not_on_page)) {
+      break;
+    }
   }
   return count;
 }
 
 void Transaction::roll_back_to(Lsn last_kept) {
-  size_t count = held_until(last_kept);
-  while (count != held.size()) {
-    bytes.shrink_to(held[count].offset);
-    held.shrink_to(count);
-    count = held_until(last_kept);
+  const size_t count = held_until(last_kept);
+  if (count != held.size()) {
+    const u64 offset = held[count].offset;
+    const Held* end = std::remove_if(held.begin() + count, held.end(),
+                                     [&](const Held& change) { return change.lsn > last_kept; });
+    held.shrink_to(end - held.begin());
+    bytes.shrink_to(held.size() == count ? offset : bytes.size());
   }
   arrival = {};
   while (!allocated.empty() && allocated.back().lsn > last_kept) {
