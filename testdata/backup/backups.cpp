@@ -123,7 +123,7 @@ void Backups::start(bool differential) {
   if (!differential) {
     clear_differential_maps();
   }
-  Set& set = running_.emplace();
+  Set& set = running_.emplace(Set{});
   set.extents = chosen_extents(differential);
   for (const PageId extent : set.extents) {
     if (extent.page % allocation::kPagesPerMap == 0) {
