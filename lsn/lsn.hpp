@@ -65,7 +65,12 @@ template <class T>
 struct FormatWithToString {
   constexpr auto parse(fmt::format_parse_context& context) { return context.begin(); }
   auto format(const T& value, fmt::format_context& context) const {
-    return fmt::format_to(context.out(), "{}", to_string(value));
+    // Not format_to: Clang and GCC name its instance in the fmt library differently.
+    auto out = context.out();
+    for (const char letter : to_string(value)) {
+      *out++ = letter;
+    }
+    return out;
   }
 };
 
