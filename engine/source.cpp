@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/state_folder.hpp"
 #include "engine/time_index.hpp"
 #include "lsn/point.hpp"
 
@@ -32,7 +33,33 @@ struct Source::State {
         clock(options.timezone.empty() ? ServerClock() : ServerClock(options.timezone)),
         workers(options.threads),
         inventory({std::move(options.paths), options.database, options.fork, options.follow},
-                  listener) {}
+                  listener) {
+    if (!options.state_folder.empty()) {
+      saved.emplace(options.state_folder);
+    }
+  }
+
+  Chain from_saved_state_or(const std::function<Chain()>& plain_chain, std::optional<Lsn> point) {
+    std::optional<Chain> chain;
+    if (saved && point) {
+      chain = saved->chain_for(inventory, *point, plain_chain);
+    }
+    return chain ? std::move(*chain) : plain_chain();
+  }
+
+  // With --partial, a base beyond a gap can lend its schema to the log before the gap.
+  void check_detached_base(const Chain& chain, std::optional<Lsn> end) const {
+    const Base::Facts& base = chain.base->facts();
+    if (chain.log.segments.empty() || chain.log.end >= base.first) {
+      return;
+    }
+    if (end.value_or(Lsn::max()) > chain.log.end && inventory.log_from(base.end).end > base.end) {
+      throw InputError("the log from {} to {} is missing; read the two sides apart, with --until {}",
+                       chain.log.end, base.first, chain.log.end);
+    }
+    observer.warn(fmt::format("the log ends at {}, before {} starts; its schema is assumed to hold",
+                              chain.log.end, base.name));
+  }
 
   Services services() { return {workers, observer, clock}; }
 
@@ -89,6 +116,7 @@ struct Source::State {
   Inventory inventory;
   std::optional<std::vector<Log>> pieces;
   std::optional<TimeIndex> index;
+  std::optional<StateFolder> saved;
 };
 
 Source::Source(SourceOptions options, Observer& observer)
@@ -130,12 +158,24 @@ CommitIndex& Source::commits() { return state_->time_index().commits(); }
 const std::vector<Log>& Source::log_pieces() { return state_->log_pieces(); }
 
 ChangeStream Source::changes(CommitRange range, DecodeOptions options) {
-  Chain chain = inventory().chain_for_changes(range.from, range.end, options.partial);
+  Chain chain = state_->from_saved_state_or(
+      [this, range, partial = options.partial] {
+        return inventory().chain_for_changes(range.from, range.end, partial);
+      },
+      range.from);
+  state_->check_detached_base(chain, range.end);
   return {std::move(chain), range, std::move(options), services()};
 }
 
+void Source::save_state(ChangeStream& stream) {
+  if (const auto redo = state_->saved ? stream.redo_state() : std::nullopt) {
+    state_->saved->save(inventory().database(), *redo);
+  }
+}
+
 Snapshot Source::snapshot(std::optional<Lsn> cut, DecodeOptions options) {
-  Chain chain = inventory().chain_for_snapshot(cut);
+  Chain chain =
+      state_->from_saved_state_or([this, cut] { return inventory().chain_for_snapshot(cut); }, cut);
   const Lsn end = cut.value_or(std::max(chain.log.end, chain.base->facts().end));
   return {std::move(chain), end, std::move(options), services()};
 }

@@ -20,6 +20,7 @@ struct SourceOptions {
   std::string timezone;            // overrides what the files say about the server's clock
   unsigned threads = 0;            // 0: one for each core
   bool follow = false;             // files may still be arriving: see InputOptions
+  std::string state_folder;  // where to keep what spares a restart the old log; empty for nowhere
 };
 
 // POINTs as users write them: LSNs, times, marks or checkpoints. Empty means open-ended.
@@ -53,6 +54,10 @@ class Source {
 
   // Without `range.from`, starts at the end of the oldest base from which the log is unbroken.
   ChangeStream changes(CommitRange range, DecodeOptions options);
+
+  // Call when the stream has given nothing more, and all that it gave is safely delivered. A later
+  // stream from that position then redoes only new log. Does nothing without a state folder.
+  void save_state(ChangeStream& stream);
 
   // The transactions that committed before `cut`; without one, all.
   Snapshot snapshot(std::optional<Lsn> cut, DecodeOptions options);

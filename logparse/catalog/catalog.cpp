@@ -27,7 +27,22 @@ Catalog::Catalog(const PageStore& store, Selection selection,
     : selection_(std::move(selection)),
       archive_(std::move(archive)),
       always_tracked_(std::move(always_tracked)) {
+  if (const SavedBase* saved = store.saved_base()) {
+    for (const AllocationUnitId id : saved->passed_over()) {
+      units_[id] = {.id = id, .passed_over = true};
+    }
+  }
   reload(store);
+}
+
+std::vector<AllocationUnitId> Catalog::passed_over() const {
+  std::vector<AllocationUnitId> ids;
+  for (const auto& [id, unit] : units_) {
+    if (unit.passed_over) {
+      ids.push_back(id);
+    }
+  }
+  return ids;
 }
 
 void Catalog::reload(const PageStore& store) {

@@ -73,6 +73,8 @@ class Catalog {
   // Starts redoing a rowset's records, or throws UntrackedUnits if it is too late.
   void track(RowsetId rowset);
 
+  std::vector<AllocationUnitId> passed_over() const;
+
   // The sysallocunits row of a rowset's in-row data; empty if it has none.
   ByteView in_row_allocation(RowsetId rowset) const;
 

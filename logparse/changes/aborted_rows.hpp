@@ -27,7 +27,13 @@ class AbortedRows {
   void add(const Transaction& transaction, size_t first);
 
   // A change that stands wrote these bytes again.
-  void forget(ByteView record) { committed_.erase(std::string(record.chars())); }
+  void forget(ByteView record) {
+    saw_adr_ = true;
+    if (!committed_.empty()) {
+      committed_.erase(std::string(record.chars()));
+    }
+  }
+  bool saw_adr() const { return saw_adr_; }
 
   // The row that a record stands for, or empty if it stands for none. Throws InputError if that
   // cannot be told.
@@ -45,6 +51,7 @@ class AbortedRows {
   absl::flat_hash_map<std::string, std::optional<std::string>> committed_;
   TransactionId first_seen_{~u64{0}};
   bool assume_none_in_base_;
+  bool saw_adr_ = false;
 };
 
 }  // namespace trnkit

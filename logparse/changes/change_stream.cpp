@@ -30,20 +30,10 @@ class ChangeStream::Run {
 
   void extend(const Log& longer) {
     Log& log = request_.chain.log;
-    const Lsn reached = log.segments.empty() ? request_.chain.base->facts().end : log.end;
-    if (longer.end <= reached) {
-      return;
+    if (log.segments.empty()) {
+      log.first = log.end = request_.chain.base->facts().end;
     }
-    if (longer.first > reached) {
-      throw InputError("the log from {} to {} is missing", reached, longer.first);
-    }
-    for (LogSegment segment : longer.segments) {
-      if (segment.end > reached) {
-        segment.first = std::max(segment.first, reached);
-        log.segments.push_back(std::move(segment));
-      }
-    }
-    log.end = longer.end;
+    append_log(log, longer);
     at_end_ = false;
     if (replayer_) {
       replayer_->resume();
@@ -59,6 +49,22 @@ class ChangeStream::Run {
       selected.push_back(version->table);
     }
     return selected;
+  }
+
+  std::optional<RedoState> redo_state() {
+    // Which rows an ADR rollback left behind is not saved.
+    if (!at_end_ || failure_ || replayer_->database().aborted.saw_adr()) {
+      return std::nullopt;
+    }
+    const Database& database = replayer_->database();
+    RedoState state{request_.chain, database.pages, database.pages.position(),
+                    database.catalog.passed_over()};
+    for (const Transaction* transaction : database.open.all()) {
+      state.oldest_open = std::min(state.oldest_open, transaction->begin_lsn);
+    }
+    return state.oldest_open.is_null() || database.pages.is_before_end_of_base()
+               ? std::nullopt
+               : std::optional(std::move(state));
   }
 
  private:
@@ -91,9 +97,9 @@ class ChangeStream::Run {
         }
         return transaction;
       } catch (const UntrackedUnits& missed) {
-        request_.always_tracked.insert(missed.units.begin(), missed.units.end());
         emitter_.reset();
         replayer_.reset();
+        request_.track_from_start(missed);
       }
     }
   }
@@ -151,6 +157,8 @@ ChangeStream::~ChangeStream() = default;
 std::optional<ChangeBatch> ChangeStream::next() { return run_->next(); }
 
 void ChangeStream::extend(const Log& log) { run_->extend(log); }
+
+std::optional<RedoState> ChangeStream::redo_state() { return run_->redo_state(); }
 
 std::vector<const Table*> ChangeStream::tables() { return run_->tables(); }
 

@@ -6,6 +6,7 @@
 #include "backupreader/sources.hpp"
 #include "logparse/changes/change.hpp"
 #include "logparse/changes/options.hpp"
+#include "logparse/changes/redo_state.hpp"
 
 namespace trnkit {
 
@@ -26,6 +27,9 @@ class ChangeStream {
 
   // The selected tables as of the last commit that was decoded, which may be ahead of the batches.
   std::vector<const Table*> tables();
+
+  // For saving, once next() has given nothing. Nothing if the state cannot be saved.
+  std::optional<RedoState> redo_state();
 
  private:
   class Run;

@@ -5,8 +5,16 @@
 #include "base/error.hpp"
 #include "logparse/changes/redo_start.hpp"
 #include "logparse/pages/redo.hpp"
+#include "logparse/pages/saved_base.hpp"
 
 namespace trnkit {
+
+void ReplayRequest::track_from_start(const UntrackedUnits& missed) {
+  always_tracked.insert(missed.units.begin(), missed.units.end());
+  if (const auto* saved = dynamic_cast<const SavedBase*>(chain.base.get())) {
+    chain = saved->chain_without_saved_pages();
+  }
+}
 
 Replayer::Replayer(ReplayRequest& request) : request_(request) {
   const Chain& chain = request.chain;

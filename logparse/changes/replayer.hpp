@@ -23,6 +23,8 @@ struct ReplayRequest {
   std::shared_ptr<SchemaArchive> archive = std::make_shared<SchemaArchive>();
   absl::flat_hash_set<AllocationUnitId> always_tracked;
 
+  void track_from_start(const UntrackedUnits& missed);
+
   // With no commit to return, the run is for the state at its end.
   bool is_snapshot() const { return from >= end; }
 };

@@ -21,7 +21,8 @@ class StateAtCut {
         replayer_->next_commit();
         break;
       } catch (const UntrackedUnits& missed) {
-        request_.always_tracked.insert(missed.units.begin(), missed.units.end());
+        replayer_.reset();
+        request_.track_from_start(missed);
       }
     }
     for (Transaction* transaction : database().open.all()) {

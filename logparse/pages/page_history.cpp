@@ -88,7 +88,7 @@ class PageHistory::Indexer {
 };
 
 PageHistory::PageHistory(const Chain& chain, Lsn window_start)
-    : chain_(chain), window_start_(window_start) {
+    : chain_(chain), saved_(dynamic_cast<const SavedBase*>(chain.base.get())), window_start_(window_start) {
   const Base::Facts& base = chain.base->facts();
   window_end_ = base.is_data_file ? chain.log.end : std::min(base.end, chain.log.end);
 }
@@ -114,8 +114,12 @@ std::vector<const PageHistory::Entry*> PageHistory::entries_of(PageId id) const 
 
 bool PageHistory::read_base(PageId id, ShadowPage& out) const {
   PageBytes image;
-  if (!chain_.base->read(id, image)) {
-    return false;
+  const bool is_saved = saved_ != nullptr && saved_->read_saved(id, out);
+  if (is_saved && out.fault() == PageFault::none) {
+    return true;
+  }
+  if (!chain_.base->read(id, image) || (is_saved && ByteView(image)[page::kLsn] < out.lsn())) {
+    return is_saved;
   }
   try {
     out.load(image);

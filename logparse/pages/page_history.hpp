@@ -13,7 +13,7 @@
 
 #include "backupreader/sources.hpp"
 #include "base/buffer.hpp"
-#include "logparse/pages/shadow_page.hpp"
+#include "logparse/pages/saved_base.hpp"
 #include "logparse/records/record.hpp"
 
 namespace trnkit {
@@ -30,6 +30,9 @@ class PageHistory {
 
   // False if the base does not hold the page.
   bool read_base(PageId id, ShadowPage& out) const;
+
+  // Null for a plain base.
+  const SavedBase* saved_base() const { return saved_; }
 
   // Whether the base's copy of a page can be later than `lsn`.
   bool in_window(Lsn lsn) const { return lsn < window_end_; }
@@ -52,6 +55,7 @@ class PageHistory {
   void rewind(const std::vector<const Entry*>& entries, Lsn lsn, ShadowPage& page) const;
 
   const Chain& chain_;
+  const SavedBase* saved_;
   Lsn window_start_;
   Lsn window_end_;
 

@@ -230,13 +230,4 @@ const ShadowPage& PageStore::read(PageId id, ShadowPage& scratch) const {
   return *kept;
 }
 
-const ShadowPage& PageStore::keep(PageId id) {
-  if (const ShadowPage* kept = find(id)) {
-    return *kept;
-  }
-  ShadowPage& page = place_for(id);
-  load(id, position_, page);
-  return page;
-}
-
 }  // namespace trnkit

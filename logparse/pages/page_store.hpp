@@ -61,11 +61,10 @@ class PageStore {
   // The page as of the position. `scratch` holds it if it is not kept here.
   const ShadowPage& read(PageId id, ShadowPage& scratch) const;
 
-  // The same, and keeps it: for pages that are asked for again and again.
-  const ShadowPage& keep(PageId id);
-
   // The base's own copy, whatever its moment. False if it has none.
   bool read_base(PageId id, ShadowPage& out) const { return history_.read_base(id, out); }
+
+  const SavedBase* saved_base() const { return history_.saved_base(); }
 
   // Null unless the page is kept here.
   const ShadowPage* find(PageId id) const;

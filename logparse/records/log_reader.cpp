@@ -203,9 +203,20 @@ std::optional<LogChunk> LogReader::next() {
   return std::move(result.chunk);
 }
 
-std::string file_of(const Log& log, Lsn lsn) {
-  const auto segment = std::ranges::upper_bound(log.segments, lsn, {}, &LogSegment::end);
-  return segment == log.segments.end() ? "the log" : segment->file;
+void append_log(Log& log, const Log& more) {
+  if (more.end <= log.end) {
+    return;
+  }
+  if (more.first > log.end) {
+    throw InputError("the log from {} to {} is missing", log.end, more.first);
+  }
+  for (LogSegment segment : more.segments) {
+    if (segment.end > log.end) {
+      segment.first = std::max(segment.first, log.end);
+      log.segments.push_back(std::move(segment));
+    }
+  }
+  log.end = more.end;
 }
 
 }  // namespace trnkit

@@ -104,7 +104,7 @@ class LogReader {
   std::unique_ptr<OrderedTasks<Result>> tasks_;
 };
 
-// The name of the file that holds a record, for messages.
-std::string file_of(const Log& log, Lsn lsn);
+// Adds what another log has beyond this one's end. Throws InputError if there is a gap between.
+void append_log(Log& log, const Log& more);
 
 }  // namespace trnkit

@@ -1,0 +1,94 @@
+#include "engine/state_database.hpp"
+
+#include <cerrno>
+
+#include <sqlite3.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.hpp"
+
+namespace trnkit {
+
+void StateDatabase::Closer::operator()(sqlite3* database) const { sqlite3_close_v2(database); }
+
+void StateDatabase::Closer::operator()(sqlite3_stmt* statement) const {
+  sqlite3_finalize(statement);
+}
+
+i64 StateDatabase::Row::integer(int column) const {
+  return sqlite3_column_int64(statement_, column);
+}
+
+ByteView StateDatabase::Row::bytes(int column) const {
+  const auto* data = static_cast<const u8*>(sqlite3_column_blob(statement_, column));
+  return {data, static_cast<size_t>(sqlite3_column_bytes(statement_, column))};
+}
+
+StateDatabase::StateDatabase(const std::string& folder)
+    : path_((folder.starts_with('/') ? folder : "./" + folder) + "/state.sqlite") {
+  // SQLite gives its journal the file's own permissions.
+  const bool has_folder = mkdir(folder.c_str(), S_IRWXU) == 0 || errno == EEXIST;
+  if (!has_folder || (mknod(path_.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0) != 0 && errno != EEXIST)) {
+    throw Error("cannot make the state folder {}: {}", folder, errno_text());
+  }
+  sqlite3* opened = nullptr;
+  const int status =
+      sqlite3_open_v2(path_.c_str(), &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
+  database_.reset(opened);
+  check(status);
+  run("PRAGMA locking_mode = EXCLUSIVE");
+  run("BEGIN EXCLUSIVE");
+  run("COMMIT");
+}
+
+StateDatabase::~StateDatabase() = default;
+
+void StateDatabase::check(int status) const {
+  if (status == SQLITE_BUSY) {
+    throw Error("{} is in use by another run; each needs its own --state", path_);
+  }
+  if (status != SQLITE_OK && status != SQLITE_DONE) {
+    throw Error("{}: {}; the state folder can be deleted at the cost of redoing old log", path_,
+                sqlite3_errmsg(database_.get()));
+  }
+}
+
+void StateDatabase::roll_back() {
+  const std::lock_guard lock(mutex_);
+  if (sqlite3_get_autocommit(database_.get()) == 0) {
+    run("ROLLBACK");
+  }
+}
+
+bool StateDatabase::run(const char* sql, std::initializer_list<Value> values,
+                        const std::function<void(const Row&)>& each_row) {
+  const std::lock_guard lock(mutex_);
+  auto& prepared = statements_[sql];
+  if (!prepared) {
+    sqlite3_stmt* made = nullptr;
+    check(sqlite3_prepare_v2(database_.get(), sql, -1, &made, nullptr));
+    prepared.reset(made);
+  }
+  sqlite3_stmt* statement = prepared.get();
+  sqlite3_reset(statement);
+  int place = 0;
+  for (const Value& value : values) {
+    const ByteView* bytes = std::get_if<ByteView>(&value);
+    check(bytes == nullptr ? sqlite3_bind_int64(statement, ++place, std::get<i64>(value))
+                           : sqlite3_bind_blob64(statement, ++place, bytes->data(), bytes->size(),
+                                                 SQLITE_STATIC));
+  }
+  bool has_rows = false;
+  int status = sqlite3_step(statement);
+  for (; status == SQLITE_ROW; status = sqlite3_step(statement)) {
+    has_rows = true;
+    if (each_row) {
+      each_row(Row(statement));
+    }
+  }
+  check(status);
+  return has_rows;
+}
+
+}  // namespace trnkit

@@ -1,0 +1,43 @@
+// The state folder spares a restart the log that an earlier run has redone already.
+//
+// It holds the pages that the log changed, and the log of the transactions that were open. Pages
+// that never changed still come from a base: the first run's, or any later one that does not end
+// after the saved position. It is only ever a short cut. Where it does not fit, it is not used,
+// and the next save replaces it.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "backupreader/inventory.hpp"
+#include "logparse/changes/redo_state.hpp"
+
+namespace trnkit {
+
+class StateDatabase;
+
+class StateFolder {
+ public:
+  // Throws Error if another run has the folder, or a later release wrote it.
+  explicit StateFolder(const std::string& path);
+
+  // A chain that starts from the saved state, if that is of this database and not after `point`.
+  // `plain_chain` gives the chain to use without it.
+  std::optional<Chain> chain_for(const Inventory& inventory, Lsn point,
+                                 std::function<Chain()> plain_chain) const;
+
+  void save(const DatabaseIdentity& database, const RedoState& state);
+
+ private:
+  void save_pages(const RedoState& state, Lsn changed_since);
+  void save_open_log(const RedoState& state);
+
+  std::shared_ptr<StateDatabase> database_;
+
+  // The run whose pages were saved last, by its base.
+  std::weak_ptr<const Base> saved_run_;
+};
+
+}  // namespace trnkit
