@@ -54,8 +54,9 @@ struct Source::State {
       return;
     }
     if (end.value_or(Lsn::max()) > chain.log.end && inventory.log_from(base.end).end > base.end) {
-      throw InputError("the log from {} to {} is missing; read the two sides apart, with --until {}",
-                       chain.log.end, base.first, chain.log.end);
+      throw InputError(
+          "the log from {} to {} is missing; read the two sides apart, with --until {}",
+          chain.log.end, base.first, chain.log.end);
     }
     observer.warn(fmt::format("the log ends at {}, before {} starts; its schema is assumed to hold",
                               chain.log.end, base.name));

@@ -29,7 +29,8 @@ StateDatabase::StateDatabase(const std::string& folder)
     : path_((folder.starts_with('/') ? folder : "./" + folder) + "/state.sqlite") {
   // SQLite gives its journal the file's own permissions.
   const bool has_folder = mkdir(folder.c_str(), S_IRWXU) == 0 || errno == EEXIST;
-  if (!has_folder || (mknod(path_.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0) != 0 && errno != EEXIST)) {
+  if (!has_folder ||
+      (mknod(path_.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0) != 0 && errno != EEXIST)) {
     throw Error("cannot make the state folder {}: {}", folder, errno_text());
   }
   sqlite3* opened = nullptr;

@@ -46,7 +46,8 @@ ByteView compress_saved(ByteView plain, Buffer& out) {
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
   out.clear();
   const MutableBytes room = out.extend(ZSTD_compressBound(plain.size()));
-  const size_t size = ZSTD_compress2(context.get(), room.data(), room.size(), plain.data(), plain.size());
+  const size_t size =
+      ZSTD_compress2(context.get(), room.data(), room.size(), plain.data(), plain.size());
   if (ZSTD_isError(size) != 0) {
     throw Error("cannot compress the state: {}", ZSTD_getErrorName(size));
   }
@@ -81,9 +82,10 @@ class SavedLogBytes : public ByteSource {
   void read(u64 offset, MutableBytes out) const override {
     while (!out.empty()) {
       Buffer unit;
-      database_->run("SELECT contents FROM log WHERE segment = ? AND unit = ?",
-                     {segment_, static_cast<i64>(offset / kTransferUnit)},
-                     [&](const StateDatabase::Row& row) { unit = expand_saved(*database_, row.bytes(0)); });
+      database_->run(
+          "SELECT contents FROM log WHERE segment = ? AND unit = ?",
+          {segment_, static_cast<i64>(offset / kTransferUnit)},
+          [&](const StateDatabase::Row& row) { unit = expand_saved(*database_, row.bytes(0)); });
       const size_t within = offset % kTransferUnit;
       const ByteView part = unit.view().sub(within, std::min(out.size(), kTransferUnit - within));
       put(out, 0, part);
@@ -118,8 +120,8 @@ class StateBase : public SavedBase {
   Chain chain_without_saved_pages() const override { return plain_chain_(); }
 
   bool read_saved(PageId id, ShadowPage& out) const override {
-    return database_->run("SELECT contents FROM pages WHERE id = ?", {static_cast<i64>(id.packed())},
-                          [&](const StateDatabase::Row& row) {
+    return database_->run("SELECT contents FROM pages WHERE id = ?",
+                          {static_cast<i64>(id.packed())}, [&](const StateDatabase::Row& row) {
                             load_saved_page(expand_saved(*database_, row.bytes(0)).view(), out);
                           });
   }
@@ -133,18 +135,20 @@ class StateBase : public SavedBase {
 };
 
 // With their ids.
-std::vector<std::pair<i64, LogSegment>> read_segments(const std::shared_ptr<StateDatabase>& database) {
+std::vector<std::pair<i64, LogSegment>> read_segments(
+    const std::shared_ptr<StateDatabase>& database) {
   std::vector<std::pair<i64, LogSegment>> segments;
   database->run("SELECT * FROM segments ORDER BY id", {}, [&](const StateDatabase::Row& row) {
-    segments.emplace_back(row.integer(0),
-                          LogSegment{.file = database->path(),
-                                     .bytes = std::make_shared<SavedLogBytes>(database, row.integer(0)),
-                                     .size = static_cast<u64>(row.integer(4)),
-                                     .vlf = static_cast<u32>(row.integer(1)),
-                                     .first_block = static_cast<u32>(row.integer(2)),
-                                     .parity = static_cast<u8>(row.integer(3)),
-                                     .first = row.bytes(5).get<Lsn>(0),
-                                     .end = row.bytes(6).get<Lsn>(0)});
+    segments.emplace_back(
+        row.integer(0),
+        LogSegment{.file = database->path(),
+                   .bytes = std::make_shared<SavedLogBytes>(database, row.integer(0)),
+                   .size = static_cast<u64>(row.integer(4)),
+                   .vlf = static_cast<u32>(row.integer(1)),
+                   .first_block = static_cast<u32>(row.integer(2)),
+                   .parity = static_cast<u8>(row.integer(3)),
+                   .first = row.bytes(5).get<Lsn>(0),
+                   .end = row.bytes(6).get<Lsn>(0)});
   });
   return segments;
 }
@@ -238,14 +242,15 @@ void StateFolder::save_open_log(const RedoState& state) {
     const u64 start = std::min(u64{first_block - segment.first_block} * kSectorSize, segment.size);
     i64 id = 0;
     database_->run("INSERT INTO segments VALUES (NULL, ?, ?, ?, ?, ?, ?) RETURNING id",
-                   {segment.vlf, first_block, segment.parity, static_cast<i64>(segment.size - start),
-                    lsn_bytes(first), lsn_bytes(end)},
+                   {segment.vlf, first_block, segment.parity,
+                    static_cast<i64>(segment.size - start), lsn_bytes(first), lsn_bytes(end)},
                    [&](const StateDatabase::Row& row) { id = row.integer(0); });
     for (u64 at = start; at < segment.size; at += kTransferUnit) {
       plain.clear();
       segment.bytes->read(at, plain.extend(std::min<u64>(kTransferUnit, segment.size - at)));
       database_->run("INSERT INTO log VALUES (?, ?, ?)",
-                     {id, static_cast<i64>((at - start) / kTransferUnit), compress_saved(plain.view(), frame)});
+                     {id, static_cast<i64>((at - start) / kTransferUnit),
+                      compress_saved(plain.view(), frame)});
     }
   }
 }

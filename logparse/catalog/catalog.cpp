@@ -14,7 +14,8 @@ bool is_read_system_table(ObjectId id) {
 
 bool repeats_changes(const TableDescription& description) {
   const Table& table = description.table;
-  return description.shipped_by_microsoft && (table.schema == "cdc" || table.name == "systranschemas");
+  return description.shipped_by_microsoft &&
+         (table.schema == "cdc" || table.name == "systranschemas");
 }
 
 bool is_selected(const TableVersion* version) { return version != nullptr && version->selected; }

@@ -60,9 +60,9 @@ class Catalog {
   }
   AllocationUnit* in_row_unit(RowsetId rowset);
   bool has_unit(AllocationUnitId id) const {
- const auto found = units_.find(id);
- return found != units_.end() && found->second.table != ObjectId{};
- }
+    const auto found = units_.find(id);
+    return found != units_.end() && found->second.table != ObjectId{};
+  }
 
   // Null if there is no such user table.
   const TableVersion* current(ObjectId table);

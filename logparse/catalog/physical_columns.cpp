@@ -16,7 +16,8 @@ std::vector<PhysicalColumn> physical_columns_2005(const SystemRows& rows, Rowset
                           .key_ordinal = row[hobt::kKeyOrdinal],
                           .dropped = true};
     for (const ByteView owner : links) {
-      if (owner[link::kPhysicalColumn] == column.id && (owner[link::kStatus] & link::kDropped) == 0) {
+      if (owner[link::kPhysicalColumn] == column.id &&
+          (owner[link::kStatus] & link::kDropped) == 0) {
         column.column = owner[link::kColumn];
         column.dropped = false;
       }

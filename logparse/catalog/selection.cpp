@@ -43,8 +43,8 @@ std::string without_brackets(const std::string& name) {
   if (!bracketed) {
     return name;
   }
-  const std::string inner = absl::StrReplaceAll(
-      "." + name + ".", {{"]]", "]"}, {"].[", "."}, {"].", "."}, {".[", "."}});
+  const std::string inner =
+      absl::StrReplaceAll("." + name + ".", {{"]]", "]"}, {"].[", "."}, {"].", "."}, {".[", "."}});
   return inner.substr(1, inner.size() - 2);
 }
 
@@ -102,8 +102,9 @@ bool Selection::selects(const Table& table, bool repeats_changes) {
     }
   }
   const bool wanted = included_.empty() ? !repeats_changes : named;
-  const bool excluded = std::ranges::any_of(
-      excluded_, [&](const Pattern& pattern) { return pattern.matches(table, pattern.exact_case); });
+  const bool excluded = std::ranges::any_of(excluded_, [&](const Pattern& pattern) {
+    return pattern.matches(table, pattern.exact_case);
+  });
   return wanted && !excluded && (!condition_ || condition_(table));
 }
 

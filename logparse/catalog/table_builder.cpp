@@ -65,7 +65,8 @@ ForeignKey foreign_key_in(const SystemRows& rows, ByteView constraint) {
   for (const ByteView link : rows.about(refs::kObject, constraint[sys::schobjs::kId])) {
     const ObjectId table = link[refs::kReferenced];
     if (link[refs::kClass] != refs::kReferencedTableClass) {
-      auto& names = link[refs::kClass] == refs::kOwnColumnClass ? key.columns : key.referenced_columns;
+      auto& names =
+          link[refs::kClass] == refs::kOwnColumnClass ? key.columns : key.referenced_columns;
       names.push_back(column_name(rows, table, link[refs::kReferencedSubId]));
     } else if (const ByteView target = rows.object(table); !target.empty()) {
       key.referenced_schema = schema_name(rows, target[sys::schobjs::kSchema]);
@@ -194,7 +195,8 @@ class TableBuilder {
       } else if (row[layout::kClass] == layout::kEncryptionClass) {
         constexpr i16 kLongestInRow = 8000;
         column.encrypted = true;
-        column.type = {SqlType::varbinary, is_large(column.type) ? ColumnType::kMax : kLongestInRow};
+        column.type = {SqlType::varbinary,
+                       is_large(column.type) ? ColumnType::kMax : kLongestInRow};
       }
     }
   }
@@ -305,7 +307,8 @@ class TableBuilder {
 }  // namespace
 
 Table name_table(const SystemRows& rows, ByteView object) {
-  return {object[sys::schobjs::kId], schema_name(rows, object[sys::schobjs::kSchema]), name_in(object)};
+  return {object[sys::schobjs::kId], schema_name(rows, object[sys::schobjs::kSchema]),
+          name_in(object)};
 }
 
 std::vector<ByteView> active_rowsets(const SystemRows& rows, ObjectId id) {
@@ -319,8 +322,9 @@ std::vector<ByteView> active_rowsets(const SystemRows& rows, ObjectId id) {
     }
     // Ids rise with time. A build that has finished its copy leaves both for a moment.
     const bool replaces_older =
-        !active.empty() && (row[layout::kIndex] != active.front()[layout::kIndex] ||
-                            std::ranges::find(partitions, row[layout::kPartition]) != partitions.end());
+        !active.empty() &&
+        (row[layout::kIndex] != active.front()[layout::kIndex] ||
+         std::ranges::find(partitions, row[layout::kPartition]) != partitions.end());
     if (!replaces_older) {
       active.push_back(row);
       partitions.push_back(row[layout::kPartition]);

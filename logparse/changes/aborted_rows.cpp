@@ -36,10 +36,12 @@ void AbortedRows::add(const Transaction& transaction, size_t first) {
 
 ByteView AbortedRows::row_for_versioned(ByteView record) const {
   if (!committed_.empty()) {
-    if (const auto found = committed_.find(std::string(record.chars())); found != committed_.end()) {
+    if (const auto found = committed_.find(std::string(record.chars()));
+        found != committed_.end()) {
       if (!found->second) {
-        throw InputError("a row with large values was rolled back by accelerated database recovery, "
-                         "and what it held is unknown; start from a later backup");
+        throw InputError(
+            "a row with large values was rolled back by accelerated database recovery, "
+            "and what it held is unknown; start from a later backup");
       }
       return *found->second;
     }

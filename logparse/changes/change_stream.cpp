@@ -145,9 +145,9 @@ class ChangeStream::Run {
 ChangeStream::ChangeStream(Chain chain, CommitRange range, DecodeOptions options,
                            Services services) {
   const Lsn from = range.from.value_or(chain.base->facts().end);
-  run_ = std::make_unique<Run>(ReplayRequest{std::move(chain), std::move(options),
-                                             std::move(services), from,
-                                             range.end.value_or(Lsn::max())});
+  run_ =
+      std::make_unique<Run>(ReplayRequest{std::move(chain), std::move(options), std::move(services),
+                                          from, range.end.value_or(Lsn::max())});
 }
 
 ChangeStream::ChangeStream(ChangeStream&&) noexcept = default;

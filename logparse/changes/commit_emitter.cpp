@@ -48,7 +48,8 @@ void CommitEmitter::review(Transaction& transaction) {
     if (held.has(Held::is_fault) && (held.version == nullptr || held.version->selected)) {
       throw InputError("{}: {}", place_of_change(held), transaction.before(held).chars());
     }
-    if (held.has(Held::unknown) && !held.has(Held::hidden) && is_wanted(held) && !options_.partial) {
+    if (held.has(Held::unknown) && !held.has(Held::hidden) && is_wanted(held) &&
+        !options_.partial) {
       throw InputError("{}: the whole row is not known, since {}; --partial gives what is known",
                        place_of_change(held), transaction.after(held).chars());
     }

@@ -63,8 +63,9 @@ void CommittedScan::collect_open_images() {
       }
       if (change.has(Held::is_fault | Held::unknown)) {
         const bool is_fault = change.has(Held::is_fault);
-        throw InputError("open transaction {} cannot be taken back: {}", transaction->id,
-                         (is_fault ? transaction->before(change) : transaction->after(change)).chars());
+        throw InputError(
+            "open transaction {} cannot be taken back: {}", transaction->id,
+            (is_fault ? transaction->before(change) : transaction->after(change)).chars());
       }
       if (change.is_row() && change.op != Op::insert) {
         add_image(change, transaction->before(change), 1);

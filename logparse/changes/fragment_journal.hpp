@@ -36,7 +36,9 @@ class FragmentJournal {
 
   // The first change to a fragment after `lsn`, whose old bytes are the fragment as of then.
   const Entry* first_change_after(Rid rid, Lsn lsn) const;
-  ByteView old_bytes(const Entry& entry) const { return bytes_.view().sub(entry.offset, entry.size); }
+  ByteView old_bytes(const Entry& entry) const {
+    return bytes_.view().sub(entry.offset, entry.size);
+  }
   std::span<const Entry> entries() const { return {entries_.begin(), entries_.size()}; }
 
  private:

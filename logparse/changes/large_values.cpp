@@ -77,7 +77,8 @@ void LargeValueReader::attach_value(const StoredColumn& column, const OffRowPoin
 void LargeValueReader::limit_in_row_values(const Rowset& rowset, ByteView record, size_t start,
                                            Buffer& out) {
   const size_t limit = *options_.lob_limit;
-  const std::span<const Cell> cells = decoder_.decode(*rowset.layout, {record, out.view().from(start)});
+  const std::span<const Cell> cells =
+      decoder_.decode(*rowset.layout, {record, out.view().from(start)});
   limited_.clear();
   for (size_t i = 0; i < cells.size(); ++i) {
     const ColumnType& type = rowset.columns[i].type;

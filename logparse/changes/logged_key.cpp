@@ -10,7 +10,8 @@ namespace {
 void attach_key_columns(const Rowset& rowset, ByteView key, Buffer& out) {
   size_t fixed_end = 1;
   for (const std::optional<size_t> place : rowset.clustering_key) {
-    fixed_end += place && rowset.columns[*place].offset > 0 ? rowset.columns[*place].type.length : 0;
+    fixed_end +=
+        place && rowset.columns[*place].offset > 0 ? rowset.columns[*place].type.length : 0;
   }
   const size_t count = key.get<u16>(fixed_end);
   if (count != rowset.clustering_key.size()) {

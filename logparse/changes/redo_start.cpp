@@ -10,7 +10,8 @@ namespace trnkit {
 namespace {
 
 bool ends_transaction(const Record& record) {
-  return record.operation() == Operation::commit_xact || record.operation() == Operation::abort_xact;
+  return record.operation() == Operation::commit_xact ||
+         record.operation() == Operation::abort_xact;
 }
 
 Lsn oldest_open_at(const Log& log, Lsn point, Services& services) {

@@ -93,7 +93,9 @@ PageFault RowCapture::user_record(const Record& record, const AllocationUnit& un
 PageFault RowCapture::change_row(const Record& record, const AllocationUnit& unit,
                                  ShadowPage& page) {
   Transaction& transaction = database_.open.find_or_add(record.transaction());
-  Held change{.lsn = record.lsn, .flags = flags_for(transaction, unit), .version = unit.version,
+  Held change{.lsn = record.lsn,
+              .flags = flags_for(transaction, unit),
+              .version = unit.version,
               .rowset = unit.rowset};
   const ByteView old = old_record(record, page);
   if (old.empty() && record.operation() != Operation::insert_rows) [[unlikely]] {
@@ -101,7 +103,8 @@ PageFault RowCapture::change_row(const Record& record, const AllocationUnit& uni
     change.flags |= Held::unknown;
     transaction.needs_review = true;
     const std::string why = fmt::format("page {} {}", record.page(), describe(page.fault()));
-    transaction.hold(change, is_modify(record) ? record.elements().skip(kKeyElement).next() : old, why);
+    transaction.hold(change, is_modify(record) ? record.elements().skip(kKeyElement).next() : old,
+                     why);
     return database_.pages.apply(record, page);
   }
 
@@ -136,8 +139,8 @@ PageFault RowCapture::change_row(const Record& record, const AllocationUnit& uni
   }
   transaction.held.push_back(change);
   if (record.context() == Context::heap && change.op != Op::update &&
-      (is_modify(record) || record_kind(stays ? written : transaction.before(change)) ==
-                                RecordKind::forwarded)) {
+      (is_modify(record) ||
+       record_kind(stays ? written : transaction.before(change)) == RecordKind::forwarded)) {
     pair_heap_move(transaction, {record.page(), record.slot()});
   }
   return PageFault::none;
@@ -184,10 +187,13 @@ PageFault RowCapture::change_many_rows(const Record& record, const AllocationUni
     return database_.pages.apply(record, page);
   }
   Transaction& transaction = database_.open.find_or_add(record.transaction());
-  Held change{.lsn = record.lsn, .op = Op::remove, .flags = Held::hidden | Held::copy,
-              .version = unit.version, .rowset = unit.rowset};
-  const bool retypes = operation == Operation::modify_header &&
-                       record[record::row::kOffset] == page::kType.offset;
+  Held change{.lsn = record.lsn,
+              .op = Op::remove,
+              .flags = Held::hidden | Held::copy,
+              .version = unit.version,
+              .rowset = unit.rowset};
+  const bool retypes =
+      operation == Operation::modify_header && record[record::row::kOffset] == page::kType.offset;
   if (page.type() == PageType::data && operation == Operation::delete_split) {
     hold_page_rows(transaction, change, page, record.slot(),
                    record.slot() + record[record::delete_split::kCount]);
@@ -227,7 +233,8 @@ PageFault RowCapture::catalog_record(const Record& record, const AllocationUnit&
   if (page.type() == PageType::index) {
     return PageFault::none;
   }
-  if (matters && old_row_.empty() && is_modify(record) && !database_.pages.is_before_end_of_base()) {
+  if (matters && old_row_.empty() && is_modify(record) &&
+      !database_.pages.is_before_end_of_base()) {
     return page.fault();
   }
   return stale != PageFault::none ? stale : fault;

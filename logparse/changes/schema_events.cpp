@@ -42,7 +42,9 @@ bool rewrite_added_values(const TableVersion& before, const TableVersion& after)
          std::ranges::any_of(after.table->columns, is_new);
 }
 
-bool has_pages(ByteView unit) { return !unit.empty() && !unit[sys::allocunits::kFirstIam].is_null(); }
+bool has_pages(ByteView unit) {
+  return !unit.empty() && !unit[sys::allocunits::kFirstIam].is_null();
+}
 
 }  // namespace
 
@@ -71,7 +73,8 @@ void SchemaEvents::catalog_row(Transaction* transaction, const Record& record,
     return;
   }
   for (const ObjectId id : tables) {
-    TouchedTable& table = transaction->tables.try_emplace(id, TouchedTable{record.lsn}).first->second;
+    TouchedTable& table =
+        transaction->tables.try_emplace(id, TouchedTable{record.lsn}).first->second;
     table.last = record.lsn;
     table.settled = false;
     table.switching = table.switching || switches;
@@ -185,7 +188,8 @@ void SchemaEvents::hold_all_rows(Transaction& transaction, Lsn lsn, const TableV
 }
 
 // TRUNCATE logs no rows: it takes the IAM chain from the rowset's allocation unit.
-void SchemaEvents::note_emptied(Transaction& transaction, Lsn lsn, ByteView before, ByteView after) {
+void SchemaEvents::note_emptied(Transaction& transaction, Lsn lsn, ByteView before,
+                                ByteView after) {
   namespace layout = sys::allocunits;
   const RowsetId rowset_id = before[layout::kOwner];
   const bool unit_stays = !after.empty() && after[layout::kOwner] == rowset_id &&
@@ -294,7 +298,8 @@ void SchemaEvents::check_partitions(Transaction& transaction, ObjectId table) {
   const bool rebuilt = std::ranges::none_of(
       before->rowsets, [&](const Rowset& rowset) { return after->find(rowset.id) != nullptr; });
   const bool changed_rows = std::ranges::any_of(transaction.held, [&](const Held& change) {
-    return change.is_row() && !change.has(Held::not_on_page | Held::copy) && concerns(change, table);
+    return change.is_row() && !change.has(Held::not_on_page | Held::copy) &&
+           concerns(change, table);
   });
   if (!rebuilt && changed_rows) {
     transaction.hold_fault(transaction.tables[table].last, after,
@@ -310,7 +315,8 @@ void SchemaEvents::give_final_name(Transaction& transaction, const TableVersion&
   Lsn renamed_at;
   for (const Held& change : transaction.held) {
     if (change.op == Op::ddl && concerns(change, table) && change.old_version != nullptr &&
-        change.version != nullptr && !same_name(*change.old_version->table, *change.version->table)) {
+        change.version != nullptr &&
+        !same_name(*change.old_version->table, *change.version->table)) {
       renamed_at = change.lsn;
     }
   }

@@ -37,8 +37,9 @@ class StateAtCut {
   std::optional<Lsn> start_of_open_ddl(ObjectId table) {
     const TableVersion* committed = database().catalog.committed(table);
     const TableVersion* current = database().catalog.current(table);
-    const bool altered = !same_schema(committed, current) ||
-                         !std::ranges::equal(committed->rowsets, current->rowsets, &Rowset::same_storage);
+    const bool altered =
+        !same_schema(committed, current) ||
+        !std::ranges::equal(committed->rowsets, current->rowsets, &Rowset::same_storage);
     for (const Transaction* transaction : database().open.all()) {
       const auto touched = transaction->tables.find(table);
       const auto freed = transaction->first_freed.find(table);

@@ -31,8 +31,8 @@ struct Held {
   u8 flags = 0;
   u32 number = 0;  // its place before sorting
   u32 before_size = 0;
-  u32 after_size = 0;  // under ADR, a delete's is the ghost that it left
-  u64 offset = 0;      // of the images, in Transaction::bytes
+  u32 after_size = 0;                     // under ADR, a delete's is the ghost that it left
+  u64 offset = 0;                         // of the images, in Transaction::bytes
   const TableVersion* version = nullptr;  // null for a fault that may concern any table
   union {
     const Rowset* rowset = nullptr;
@@ -47,9 +47,9 @@ struct Held {
 struct TouchedTable {
   Lsn first;
   Lsn last;
-  bool settled = false;      // its last change is accounted for among the held ones
-  bool switching = false;    // a partition switch is under way
-  bool moved_rows = false;   // by TRUNCATE or SWITCH
+  bool settled = false;     // its last change is accounted for among the held ones
+  bool switching = false;   // a partition switch is under way
+  bool moved_rows = false;  // by TRUNCATE or SWITCH
   bool rewrote_rows = false;
   size_t last_ddl = 0;  // one past its latest ddl among the held changes, unless rolled back
 };
@@ -98,7 +98,9 @@ struct Transaction {
     size_t held = 0;  // one past it
   } arrival;
 
-  ByteView before(const Held& change) const { return {bytes.data() + change.offset, change.before_size}; }
+  ByteView before(const Held& change) const {
+    return {bytes.data() + change.offset, change.before_size};
+  }
   ByteView after(const Held& change) const {
     return {bytes.data() + change.offset + change.before_size, change.after_size};
   }

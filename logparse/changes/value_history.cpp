@@ -22,7 +22,8 @@ void ValueHistory::for_each_pointer(const Transaction& transaction, Visit visit)
       continue;
     }
     const std::array images{transaction.before(change), transaction.after(change)};
-    for (size_t side = change.op == Op::insert ? 1 : 0; side < (change.op == Op::remove ? 1 : 2); ++side) {
+    for (size_t side = change.op == Op::insert ? 1 : 0; side < (change.op == Op::remove ? 1 : 2);
+         ++side) {
       for (const OffRowPointer& off_row :
            decoder_.off_row_pointers(*change.rowset->layout, images[side])) {
         visit(off_row.pointer, 2 * i + side, change);
@@ -146,7 +147,8 @@ void ValueHistory::add_unlogged_updates(Database& database, Transaction& transac
       if (!version->table->unsupported.empty()) {
         throw InputError("{}", refusal(*version->table));
       }
-      if (const auto unknown = blobs.find(0); unknown != blobs.end() && unknown->second.table == table) {
+      if (const auto unknown = blobs.find(0);
+          unknown != blobs.end() && unknown->second.table == table) {
         throw InputError("a large value was changed in place, and what it held is unknown");
       }
       for (const Rowset& rowset : version->rowsets) {

@@ -88,7 +88,9 @@ class PageHistory::Indexer {
 };
 
 PageHistory::PageHistory(const Chain& chain, Lsn window_start)
-    : chain_(chain), saved_(dynamic_cast<const SavedBase*>(chain.base.get())), window_start_(window_start) {
+    : chain_(chain),
+      saved_(dynamic_cast<const SavedBase*>(chain.base.get())),
+      window_start_(window_start) {
   const Base::Facts& base = chain.base->facts();
   window_end_ = base.is_data_file ? chain.log.end : std::min(base.end, chain.log.end);
 }
