@@ -33,6 +33,21 @@ u64 LedgerEntry::number(const std::string& name) const {
   return value;
 }
 
+std::vector<std::string> LedgerEntry::list(const std::string& name) const {
+  std::vector<std::string> items;
+  for (auto item = fields_.find(name + " 0"); item != fields_.end();
+       item = fields_.find(fmt::format("{} {}", name, items.size()))) {
+    items.push_back(item->second);
+  }
+  return items;
+}
+
+void LedgerEntry::set_list(const std::string& name, const std::vector<std::string>& items) {
+  for (size_t i = 0; i < items.size(); ++i) {
+    set(fmt::format("{} {}", name, i), items[i]);
+  }
+}
+
 std::string entry_name(std::string_view kind, ObjectId table) {
   return fmt::format("{}/{}", kind, static_cast<i32>(table));
 }

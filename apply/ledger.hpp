@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/bytes.hpp"
 #include "format/ids.hpp"
@@ -22,8 +23,10 @@ class LedgerEntry {
   // A field that was never set is empty, 0 or false.
   std::string get(const std::string& name) const;
   u64 number(const std::string& name) const;
+  std::vector<std::string> list(const std::string& name) const;
   bool flag(const std::string& name) const { return number(name) != 0; }
 
+  void set_list(const std::string& name, const std::vector<std::string>& items);
   void set(const std::string& name, std::string value) { fields_[name] = std::move(value); }
   void set(const std::string& name, u64 value) { set(name, std::to_string(value)); }
 

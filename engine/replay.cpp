@@ -16,9 +16,17 @@ using Stage = TableState::Stage;
 
 Shaping shaping_of(const ReplayOptions& options) {
   const TaskSettings& settings = options.settings;
-  Shaping shaping = {options.tables,         MappingRules::parse(options.mappings).canonical,
-                     settings.target_schema, settings.lob_limit,
-                     options.srid,           settings.sql.values};
+  if (options.decode.partial) {
+    throw UsageError("replay needs whole rows, so it does not take --partial");
+  }
+  Shaping shaping = {.tables = options.decode.tables,
+                     .excluded_tables = options.decode.excluded_tables,
+                     .assume_no_aborted_rows = options.decode.assume_no_aborted_rows,
+                     .mappings = MappingRules::parse(options.mappings).canonical,
+                     .target_schema = settings.target_schema,
+                     .lob_limit = settings.lob_limit,
+                     .srid = options.srid,
+                     .values = settings.sql.values};
   std::ranges::sort(shaping.tables);
   return shaping;
 }

@@ -12,8 +12,8 @@ struct ReplayOptions {
   TargetOptions target;
   std::function<std::unique_ptr<Target>(const TargetOptions&, Services)> open = open_target;
 
-  std::vector<std::string> tables;  // as in DecodeOptions
-  std::string mappings;             // the text of a DMS table-mappings file
+  DecodeOptions decode;  // which tables; its LOB limit gives way to that of `settings`
+  std::string mappings;  // the text of a DMS table-mappings file
   std::string srid = "stored";
   TaskSettings settings;
 

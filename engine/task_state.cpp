@@ -35,38 +35,36 @@ std::string fork_before(const DatabaseIdentity& source, Lsn position) {
 }
 
 void write_shaping(LedgerEntry& entry, const Shaping& shaping) {
-  entry.set("tables", shaping.tables.size());
-  for (size_t i = 0; i < shaping.tables.size(); ++i) {
-    entry.set(fmt::format("table {}", i), shaping.tables[i]);
-  }
+  entry.set_list("tables", shaping.tables);
+  entry.set_list("excluded_tables", shaping.excluded_tables);
+  entry.set("assume_no_aborted_rows", shaping.assume_no_aborted_rows);
   entry.set("mappings", shaping.mappings);
   entry.set("target_schema", shaping.target_schema);
   entry.set("lob_limit", shaping.lob_limit ? std::to_string(*shaping.lob_limit) : "");
   entry.set("srid", shaping.srid);
   entry.set("round_times", shaping.values.round_times);
   entry.set("cut_long", shaping.values.cut_long);
-  size_t count = 0;
+  std::vector<std::string> pairs;
   for (const auto& [character, replacement] : shaping.values.replacements) {
-    entry.set(fmt::format("replace {}", count), character);
-    entry.set(fmt::format("with {}", count++), replacement);
+    pairs.insert(pairs.end(), {character, replacement});
   }
-  entry.set("replacements", count);
+  entry.set_list("replacements", pairs);
 }
 
 Shaping read_shaping(const LedgerEntry& entry) {
-  Shaping shaping = {.mappings = entry.get("mappings"),
+  Shaping shaping = {.tables = entry.list("tables"),
+                     .excluded_tables = entry.list("excluded_tables"),
+                     .assume_no_aborted_rows = entry.flag("assume_no_aborted_rows"),
+                     .mappings = entry.get("mappings"),
                      .target_schema = entry.get("target_schema"),
                      .srid = entry.get("srid"),
                      .values = {entry.flag("round_times"), entry.flag("cut_long")}};
-  for (size_t i = 0; i < entry.number("tables"); ++i) {
-    shaping.tables.push_back(entry.get(fmt::format("table {}", i)));
-  }
   if (!entry.get("lob_limit").empty()) {
     shaping.lob_limit = entry.number("lob_limit");
   }
-  for (size_t i = 0; i < entry.number("replacements"); ++i) {
-    shaping.values.replacements[entry.get(fmt::format("replace {}", i))] =
-        entry.get(fmt::format("with {}", i));
+  const std::vector<std::string> pairs = entry.list("replacements");
+  for (size_t i = 0; i + 1 < pairs.size(); i += 2) {
+    shaping.values.replacements[pairs[i]] = pairs[i + 1];
   }
   return shaping;
 }
@@ -74,7 +72,11 @@ Shaping read_shaping(const LedgerEntry& entry) {
 }  // namespace
 
 DecodeOptions Shaping::decode_options(Mapper& mapper) const {
-  DecodeOptions options = {.tables = tables, .lob_limit = lob_limit, .self_contained = true};
+  DecodeOptions options = {.tables = tables,
+                           .excluded_tables = excluded_tables,
+                           .lob_limit = lob_limit,
+                           .assume_no_aborted_rows = assume_no_aborted_rows,
+                           .self_contained = true};
   if (!mappings.empty()) {
     options.selects = [&mapper](const Table& table) { return mapper.selects(table); };
   }

@@ -19,6 +19,8 @@ namespace trnkit {
 // All that decides which rows and values a target holds.
 struct Shaping {
   std::vector<std::string> tables;
+  std::vector<std::string> excluded_tables;
+  bool assume_no_aborted_rows = false;
   std::string mappings;  // the text of a table-mappings file
   std::string target_schema;
   std::optional<size_t> lob_limit;

@@ -137,9 +137,6 @@ void write_metrics(const std::string& path, const TaskStatus& status) {
 
 ReplayOptions replay_options(const ReplayArguments& arguments) {
   ReplayOptions options = arguments.options;
-  if (arguments.decode.partial) {
-    throw UsageError("replay needs whole rows, so it does not take --partial");
-  }
   read_dms_file(arguments.mappings_file, [&](std::string text) {
     options.mappings = std::move(text);
     return MappingRules::parse(options.mappings).ignored;
@@ -147,7 +144,9 @@ ReplayOptions replay_options(const ReplayArguments& arguments) {
   read_dms_file(arguments.settings_file,
                 [&](const std::string& text) { return options.settings.read(text); });
   override_settings(options.settings, arguments);
-  options.tables = arguments.decode.tables;
+  DecodeArguments selection = arguments.decode;
+  selection.lob = "full";
+  options.decode = selection.options();
   options.load = !arguments.no_load;
   options.follow = arguments.follow.apply();
   options.database_was_named = !arguments.input.source.database.empty();

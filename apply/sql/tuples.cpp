@@ -224,6 +224,9 @@ bool TupleEncoder::append_shape(Buffer& out, Form form, const ColumnType& type,
   }
   try {
     append_ewkb(out, type, bytes, srid_, form == Form::ewkb);
+    if (form == Form::ewkb) {
+      drop_zero_srid(out, start);
+    }
     if (form == Form::ewkb || is_mysql_shape(out.view().from(start + sizeof(i32)))) {
       return true;
     }

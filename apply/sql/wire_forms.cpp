@@ -50,6 +50,19 @@ void append_double_text(Buffer& out, double value) {
       std::to_chars(at, at + kMostScalarText, value + 0.0, std::chars_format::scientific).ptr);
 }
 
+void drop_zero_srid(Buffer& out, size_t start) {
+  constexpr Field<u32> kType{1};
+  constexpr Field<u32> kSrid{5};
+  constexpr u32 kHasSrid = 0x20000000;
+  const MutableBytes ewkb = out.bytes().subspan(start);
+  const u32 type = ByteView(ewkb)[kType];
+  if ((type & kHasSrid) != 0 && ByteView(ewkb)[kSrid] == 0) {
+    put(ewkb, kType, type & ~kHasSrid);
+    std::memmove(&ewkb[kSrid.offset], ewkb.data() + kSrid.end(), ewkb.size() - kSrid.end());
+    out.shrink_to(out.size() - sizeof(u32));
+  }
+}
+
 // Every part of WKB follows its header, so nesting needs no stack.
 bool is_mysql_shape(ByteView wkb) {
   enum : u32 { kPoint = 1, kLine = 2, kPolygon = 3, kCollection = 7 };

@@ -23,6 +23,9 @@ void append_pg_numeric(Buffer& out, const Decimal& value);
 // one. Zero has no sign.
 void append_double_text(Buffer& out, double value);
 
+// Makes the little-endian EWKB from `start` on what PostGIS sends, which never states an SRID of 0.
+void drop_zero_srid(Buffer& out, size_t start);
+
 // Whether MySQL and MariaDB can hold this little-endian WKB: two dimensions, no curve, and
 // nothing empty.
 bool is_mysql_shape(ByteView wkb);

@@ -1,0 +1,355 @@
+// What must hold on every SQL target, against real servers.
+#include "engine/replay_test.hpp"
+
+namespace trnkit {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+
+class Targets : public ReplayFixture {
+ protected:
+  std::string pick(const char* sqlite, const char* postgresql, const char* mysql) const {
+    return is("sqlite") ? sqlite : is("postgresql") ? postgresql : mysql;
+  }
+
+  template <class Check>
+  void in_both_modes(Check check) {
+    for (const bool transactional : {false, true}) {
+      SCOPED_TRACE(transactional ? "transactional" : "batch");
+      options.settings.sql.transactional = transactional;
+      run();
+      check();
+      EXPECT_EQ(differences(), "");
+      use_empty_target();
+    }
+  }
+};
+
+// Passes everything on, but loses the connection at some commits and schema changes: now before
+// the target has done it, and now after, when the answer is all that is lost.
+class FlakyTarget : public Target {
+ public:
+  FlakyTarget(std::unique_ptr<Target> real, int& calls) : real_(std::move(real)), calls_(calls) {}
+
+  Ledger peek() override { return real_->peek(); }
+  Ledger open() override { return real_->open(); }
+  void begin_load(const Table& table, bool again) override { real_->begin_load(table, again); }
+  void end_load(const Table& table) override { real_->end_load(table); }
+  void apply(const ChangeRun& run) override { real_->apply(run); }
+  bool commits_at_ddl() const override { return real_->commits_at_ddl(); }
+  bool wants_commit(double seconds) const override { return real_->wants_commit(seconds); }
+  void sync() override { real_->sync(); }
+
+  void load(const LoadSlice& slice, unsigned lane) override {
+    flakily([&] { real_->load(slice, lane); });
+  }
+  void commit(const Ledger& updates) override {
+    flakily([&] { real_->commit(updates); });
+  }
+  bool restructure(const ChangeRun& run) override {
+    bool keeps_rows = true;
+    flakily([&] { keeps_rows = real_->restructure(run); });
+    return keeps_rows;
+  }
+
+ private:
+  void flakily(const std::function<void()>& work) {
+    const int call = ++calls_;
+    if (call % 11 != 0) {
+      work();
+    }
+    if (call % 11 == 0 || call % 11 == 4) {
+      throw ConnectionLost("planted");
+    }
+  }
+
+  std::unique_ptr<Target> real_;
+  int& calls_;
+};
+
+TEST_P(Targets, RandomWorkloadsValidateInBothModes) {
+  testdata::generate(backups.path(), {.name = "random", .changes = 300, .server = {.seed = 5}});
+  options.settings.target_schema = "";
+  options.settings.sql.values.replacements[{'\0'}] = "\u2400";
+  in_both_modes([] {});
+}
+
+TEST_P(Targets, KeyShiftsSwapsAndDuplicateRowsAreRight) {
+  db().create_table({.name = "dbo.t",
+                     .columns = {{"id", "int", false}, {"u", "int"}},
+                     .key = {"id"},
+                     .heap = true,
+                     .indexes = {{"uq", {"u"}, true}}});
+  db().create_table({.name = "dbo.h", .columns = {{"a", "int"}, {"b", "nvarchar(9)"}}});
+  commit([](auto& tx) {
+    for (int i = 1; i <= 100; ++i) {
+      tx.insert("dbo.t", {i, i});
+      tx.insert("dbo.h", {nullptr, i <= 98 ? "x" : "X "});
+    }
+  });
+  db().full_backup();
+  commit([](auto& tx) {
+    std::vector<std::pair<testdata::RowId, testdata::Row>> shifted;
+    for (int i = 1; i <= 100; ++i) {
+      shifted.push_back({i - 1, {i + 1, 101 - i}});
+    }
+    tx.update_keys("dbo.t", shifted);
+  });
+  commit([](auto& tx) {
+    tx.update_keys("dbo.t", {{0, {3, 100}}, {1, {2, 99}}});
+    for (size_t row = 0; row < 95; ++row) {
+      tx.remove("dbo.h", row);
+    }
+    tx.set("dbo.h", 95, "a", 7);
+    tx.remove("dbo.h", 99);
+  });
+  db().log_backup();
+  in_both_modes([&] {
+    EXPECT_EQ(sql("SELECT * FROM t WHERE id < 5 OR id > 100 ORDER BY 1"), "2|99;3|100;4|98;101|1");
+    EXPECT_EQ(sql("SELECT * FROM h ORDER BY coalesce(a, 0), length(b)"), "|x;|x;|X ;7|x");
+  });
+}
+
+TEST_P(Targets, ValuesLoseNothing) {
+  db().create_table({.name = "dbo.t",
+                     .columns = {{"k", "nvarchar(5)", false},
+                                 {"d", "decimal(38,10)"},
+                                 {"at", "datetime2(7)"},
+                                 {"z", "datetimeoffset(0)"},
+                                 {"s", "sql_variant"}},
+                     .key = {"k"}});
+  commit([](auto& tx) {
+    tx.insert("dbo.t", {"a'\\", "-1234567890123456789012345678.0000000001",
+                        "9999-12-31T23:59:59.9999999", "2026-03-14T00:30:00+01:00", "int:5"});
+    tx.insert("dbo.t", {"é", "0.0000000000", nullptr, nullptr, nullptr});
+    tx.insert("dbo.t", {"e", "0.0000100000", nullptr, nullptr, nullptr});
+  });
+  db().full_backup();
+  run();
+  EXPECT_EQ(sql("SELECT * FROM t WHERE s IS NOT NULL"),
+            "a'\\|-1234567890123456789012345678.0000000001|" +
+                pick("9999-12-31T23:59:59.9999999|2026-03-14T00:30:00+01:00",
+                     "9999-12-31 23:59:59.999999|9|2026-03-13 23:30:00+00|60",
+                     "9999-12-31 23:59:59.999999|9|2026-03-13 23:30:00|60") +
+                "|5|int");
+  EXPECT_EQ(sql("SELECT d FROM t WHERE k = 'e'"), "0.0000100000");
+  EXPECT_EQ(differences(), "");
+}
+
+TEST_P(Targets, ShapesKeepTheirSridAndAxes) {
+  start_with(
+      {"SRID=4326;POINT (-122.35 47.65)", "SRID=4326;POINT (1 2 3)", "SRID=4326;POINT EMPTY"},
+      "geography");
+  run();
+  EXPECT_EQ(differences(), "");
+  if (is("sqlite")) {
+    EXPECT_EQ(sql("SELECT v FROM t WHERE id = 1"), "SRID=4326;POINT (-122.35 47.65)");
+    return;
+  }
+  EXPECT_EQ(sql(fmt::format("SELECT ST_SRID(v), {}(v) FROM t WHERE id = 1",
+                            is("mysql") ? "ST_Longitude" : "ST_X")),
+            "4326|-122.35");
+  EXPECT_EQ(
+      sql(pick("", "SELECT ST_AsEWKT(v) FROM t WHERE id = 2", "SELECT v_ewkt FROM t WHERE id = 2")),
+      pick("", "SRID=4326;POINT(1 2 3)", "SRID=4326;POINT (1 2 3)"));
+}
+
+TEST_P(Targets, NamesNeverMerge) {
+  const std::string wide(100, 'w');
+  for (const std::string& name :
+       {wide + "1", wide + "2", std::string("trnkit_state"), std::string("x\"; `drop")}) {
+    db().create_table(
+        {.name = "dbo." + name,
+         .columns = {{wide + "a", "int"}, {wide + "b", "int"}, {"xmin", "int"}, {"XMIN", "int"}}});
+    commit([&](auto& tx) { tx.insert("dbo." + name, {1, 2, 3, name.back()}); });
+  }
+  db().full_backup();
+  EXPECT_EQ(run().tables.size(), 4);
+  EXPECT_EQ(differences(), "");
+}
+
+TEST_P(Targets, SchemaChangesSurviveLostConnectionsExactlyOnce) {
+  start_with({"a", "b"}, "char(2)");
+  commit([](auto& tx) {
+    tx.insert("dbo.t", {3, "c"});
+    tx.add_column("dbo.t", {.name = "n", .type = "int", .nullable = false, .fill = 7});
+    tx.insert("dbo.t", {4, "d", 8});
+    tx.create_table({.name = "dbo.log", .columns = {{"a", "int"}}});
+    tx.insert("dbo.log", {1});
+  });
+  commit([](auto& tx) { tx.rename_column("dbo.t", "n", "m"); });
+  commit([](auto& tx) {
+    tx.truncate("dbo.log");
+    tx.insert("dbo.log", {2});
+  });
+  commit([](auto& tx) {
+    tx.alter_column("dbo.t", "m", "bigint");
+    tx.insert("dbo.log", {3});
+  });
+  commit([](auto& tx) { tx.alter_column("dbo.t", "v", "nchar(2)"); });
+  commit([](auto& tx) { tx.redesign("dbo.t", {.name = "x", .type = "int"}, 1); });
+  commit([](auto& tx) { tx.drop_column("dbo.t", "x"); });
+  commit([](auto& tx) { tx.rename_table("dbo.log", "journal"); });
+  db().log_backup();
+  int calls = 0;
+  options.open = [&](const TargetOptions& target, Services services) {
+    return std::make_unique<FlakyTarget>(open_target(target, services), calls);
+  };
+  run();
+  EXPECT_THAT(warnings.text, HasSubstr("planted; trying again"));
+  EXPECT_EQ(sql("SELECT id, v, m FROM t ORDER BY 1"), "1|a |7;2|b |7;3|c |7;4|d |8");
+  EXPECT_EQ(sql("SELECT * FROM journal ORDER BY 1"), "2;3");
+  EXPECT_EQ(differences(), "");
+}
+
+TEST_P(Targets, ValidateFindsAPlantedRowOfEachKind) {
+  start_with({"a", "b", "c"});
+  run();
+  sql("DELETE FROM t WHERE id = 1");
+  sql("UPDATE t SET v = 'b ' WHERE id = 2");
+  sql("INSERT INTO t VALUES (9, 'z')");
+  EXPECT_THAT(differences(), testing::MatchesRegex("D .*t id=2 v;E .*t id=9 ;M .*t id=1 "));
+}
+
+TEST_P(Targets, AFailingBatchIsNarrowedToItsRows) {
+  start_with({"a", "b"});
+  run();
+  sql("DELETE FROM t WHERE id = 2");
+  sql("INSERT INTO t VALUES (50, 'mine')");
+  commit([](auto& tx) {
+    tx.set("dbo.t", 0, "v", "A");
+    tx.set("dbo.t", 1, "v", "B");
+    for (int id = 3; id < 100; ++id) {
+      tx.insert("dbo.t", {id, "new"});
+    }
+  });
+  db().log_backup();
+  EXPECT_THAT(failure(), HasSubstr("t: cannot update the row with id=2"));
+  EXPECT_EQ(rows_of_t(), "1|a;50|mine");
+
+  options.settings.sql.errors = {.insert = OnError::log, .update = OnError::repair};
+  EXPECT_EQ(run().rejected_rows(), 1);
+  EXPECT_EQ(sql("SELECT operation, row_key, row_data FROM trnkit_exceptions"),
+            R"(insert|id=50|{"id":50,"v":"new"})");
+  EXPECT_THAT(differences(), testing::MatchesRegex("D .*t id=50 v"));
+}
+
+TEST_P(Targets, TablesWithRowsNeedPrepare) {
+  start_with({"a"});
+  sql("CREATE TABLE t (id bigint PRIMARY KEY, v text, note varchar(9) DEFAULT 'n')");
+  sql("INSERT INTO t (id) VALUES (7)");
+  EXPECT_THAT(failure(), HasSubstr("already holds rows; choose --prepare"));
+  options.settings.sql.prepare = Prepare::truncate;
+  run();
+  commit([](auto& tx) { tx.set("dbo.t", 0, "v", "b"); });
+  catch_up();
+  EXPECT_EQ(rows_of_t(), "1|b|n");
+  EXPECT_EQ(differences(), "");
+}
+
+TEST_P(Targets, AValueThatDoesNotFitNamesTheWayOn) {
+  if (is("sqlite")) {
+    start_with({"1.10"}, "decimal(9,2)");
+    sql("CREATE TABLE t (id int, v decimal(9,2))");
+    EXPECT_THAT(failure(), HasSubstr("declare it TEXT"));
+    return;
+  }
+  db().create_table(
+      {.name = "dbo.t",
+       .columns = {{"id", "int", false}, {"v", "nvarchar(9)"}, {"at", "time(7)"}, {"d", "money"}},
+       .key = {"id"}});
+  commit([](auto& tx) { tx.insert("dbo.t", {5, "ééééé", "01:00:00.0000005", "1.5000"}); });
+  db().full_backup();
+  sql("CREATE TABLE t (id int PRIMARY KEY, v varchar(3), at time(6), d decimal(9,2))" +
+      pick("", "", " CHARSET utf8mb4"));
+  EXPECT_THAT(failure(),
+              AllOf(HasSubstr("id=5"), HasSubstr("column at"), HasSubstr("--times round")));
+  options.settings.sql.values.round_times = true;
+  EXPECT_THAT(failure(), AllOf(HasSubstr("column v"), HasSubstr("--long-values cut")));
+  options.settings.sql.values.cut_long = true;
+  run();
+  EXPECT_EQ(rows_of_t(), "5|ééé|01:00:00.000001|1.50");
+  EXPECT_EQ(differences(), "");
+  commit([](auto& tx) { tx.set("dbo.t", 0, "d", "1.5001"); });
+  db().log_backup();
+  EXPECT_THAT(failure(), HasSubstr("column d"));
+}
+
+TEST_P(Targets, NulInTextIsKeptOrRefused) {
+  start_with({std::string("a\0b", 3)});
+  if (is("postgresql")) {
+    EXPECT_THAT(failure(), AllOf(HasSubstr("id=1"), HasSubstr("column v"), HasSubstr("--nul")));
+    options.settings.sql.values.replacements[{'\0'}] = " ";
+  }
+  run();
+  EXPECT_EQ(sql("SELECT v FROM t"), is("postgresql") ? "a b" : std::string("a\0b", 3));
+}
+
+TEST_P(Targets, TheTargetsTriggersDoNotFire) {
+  start_with({"a"});
+  sql("CREATE TABLE t (id int PRIMARY KEY, v varchar(20))");
+  sql("CREATE TABLE audit (id int)");
+  const std::string trigger = "CREATE TRIGGER tr AFTER INSERT ON t FOR EACH ROW ";
+  if (is_mysql()) {
+    sql(trigger + "INSERT INTO audit VALUES (1)");
+    EXPECT_THAT(failure(), HasSubstr("has the trigger tr"));
+    sql("DROP TRIGGER tr");
+    sql(trigger + "IF @trnkit IS NULL THEN INSERT INTO audit VALUES (1); END IF");
+  } else if (is("sqlite")) {
+    sql(trigger + "BEGIN INSERT INTO audit VALUES (1); END");
+  } else {
+    const std::string owner = options.target.url;
+    const std::string role = owner.substr(owner.rfind('/') + 1);
+    sql("CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS "
+        "'BEGIN INSERT INTO audit VALUES (1); RETURN NEW; END';" +
+        trigger + "EXECUTE FUNCTION f()");
+    sql(fmt::format(
+        "CREATE USER {0}; GRANT ALL ON t, audit TO {0}; GRANT ALL ON SCHEMA public TO {0}", role));
+    options.target.url = absl::StrReplaceAll(owner, {{"trnkit@", role + "@"}});
+    EXPECT_THAT(failure(), HasSubstr("GRANT SET ON PARAMETER session_replication_role"));
+    options.target.url = owner;
+  }
+  run();
+  EXPECT_EQ(sql("SELECT count(*), (SELECT count(*) FROM audit) FROM t"), "1|0");
+}
+
+TEST_P(Targets, SequencesEndPastTheLastValue) {
+  db().create_table(
+      {.name = "dbo.t", .columns = {{"id", "int", false, true}, {"v", "int"}}, .key = {"id"}});
+  db().full_backup();
+  commit([](auto& tx) {
+    tx.insert("dbo.t", {0, 0});
+    tx.insert("dbo.t", {8, 0});
+    tx.remove("dbo.t", tx.insert("dbo.t", {9, 0}));
+  });
+  catch_up();
+  sql("INSERT INTO t (v) VALUES (1)");
+  EXPECT_EQ(rows_of_t(), is("sqlite") ? "0|0;8|0;9|1" : "0|0;8|0;10|1");
+}
+
+TEST_P(Targets, ASecondRunnerIsRefused) {
+  start_with({"a"});
+  Source input = source();
+  const std::unique_ptr<Target> first = open_target(options.target, input.services());
+  first->open();
+  EXPECT_THAT(failure(), HasSubstr("another process is running the task"));
+}
+
+TEST_P(Targets, TheDryRunsScriptRuns) {
+  testdata::generate(backups.path(), {.name = "shop", .changes = 20});
+  Source input = source();
+  std::string script = plan_replay(input, options);
+  EXPECT_THAT(script, HasSubstr(is("sqlite") ? "the foreign key" : "FOREIGN KEY"));
+  EXPECT_THROW(differences(), UsageError) << "it must not start a task";
+  for (size_t end = 0; (end = script.find(";\n")) != std::string::npos; script.erase(0, end + 2)) {
+    sql(script.substr(0, end));
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Replay, Targets,
+                         testing::Values("sqlite", "postgresql", "mariadb", "mysql"),
+                         [](const auto& kind) { return kind.param; });
+
+}  // namespace
+}  // namespace trnkit
