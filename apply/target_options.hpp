@@ -3,6 +3,8 @@
 #include <string>
 
 #include "apply/sql/options.hpp"
+#include "apply/targets/files/options.hpp"
+#include "apply/targets/kafka/options.hpp"
 #include "logparse/rows/value.hpp"
 
 namespace trnkit {
@@ -13,6 +15,8 @@ struct TargetOptions {
   std::string database;          // the source's name
   SridChoice srid;
   SqlOptions sql;
+  KafkaOptions kafka;
+  FileOptions files;
 };
 
 }  // namespace trnkit

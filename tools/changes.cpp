@@ -2,6 +2,7 @@
 #include "tools/commands.hpp"
 #include "tools/common_options.hpp"
 #include "tools/console.hpp"
+#include "tools/output_options.hpp"
 
 namespace trnkit {
 namespace {
@@ -9,16 +10,21 @@ namespace {
 struct ChangesArguments {
   InputArguments input;
   DecodeArguments decode;
+  OutputArguments output;
   Window window;
 };
 
 int run_changes(const ChangesArguments& arguments) {
   Source source(arguments.input.apply(), console());
-  const std::unique_ptr<Encoder> encoder = make_event_encoder("json", {});
-  ChangeStream stream =
-      source.changes(source.resolve(arguments.window), arguments.decode.options());
+  const DecodeOptions decode = arguments.decode.options();
+  const std::unique_ptr<Encoder> encoder =
+      make_event_encoder(arguments.output.format(), arguments.output.options(source, decode));
+  Output output(arguments.output.path());
+  ChangeStream stream = source.changes(source.resolve(arguments.window), decode);
   encode_all(
-      *encoder, source.services().workers, [&] { return stream.next(); }, print);
+      *encoder, source.services().workers, [&] { return stream.next(); },
+      [&](ByteView text) { output.write(text); });
+  output.finish();
   return 0;
 }
 
@@ -33,6 +39,7 @@ void add_changes_command(Command& program) {
   arguments->decode.declare(command);
   declare_from(command, arguments->window);
   declare_until(command, arguments->window);
+  arguments->output.declare(command, {"json", "debezium", "dms", "tsql"});
   command.action([arguments] { return run_changes(*arguments); });
 }
 

@@ -9,6 +9,7 @@
 #include "tools/commands.hpp"
 #include "tools/common_options.hpp"
 #include "tools/console.hpp"
+#include "tools/output_options.hpp"
 #include "tools/target_arguments.hpp"
 
 namespace trnkit {
@@ -21,6 +22,7 @@ struct ReplayArguments {
   InputArguments input;
   DecodeArguments decode = {.lob = ""};
   FollowArguments follow;
+  StreamTargetArguments stream;
   ReplayOptions options;
   std::string mappings_file;
   std::string settings_file;
@@ -137,6 +139,7 @@ void write_metrics(const std::string& path, const TaskStatus& status) {
 
 ReplayOptions replay_options(const ReplayArguments& arguments) {
   ReplayOptions options = arguments.options;
+  arguments.stream.apply(options.target);
   read_dms_file(arguments.mappings_file, [&](std::string text) {
     options.mappings = std::move(text);
     return MappingRules::parse(options.mappings).ignored;
@@ -251,6 +254,7 @@ void add_replay_command(Command& program) {
   declare_load_options(command, *arguments);
   declare_apply_options(command, *arguments);
   declare_mapping_options(command, *arguments);
+  arguments->stream.declare(command, arguments->options.target);
   command.action([arguments] { return run_replay(*arguments); });
 }
 

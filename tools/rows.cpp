@@ -1,8 +1,12 @@
+#include <unistd.h>
+
 #include "apply/encoders/encoder.hpp"
+#include "apply/targets/files/export.hpp"
 #include "base/error.hpp"
 #include "tools/commands.hpp"
 #include "tools/common_options.hpp"
 #include "tools/console.hpp"
+#include "tools/output_options.hpp"
 
 namespace trnkit {
 namespace {
@@ -10,30 +14,52 @@ namespace {
 struct RowsArguments {
   InputArguments input;
   DecodeArguments decode;
+  OutputArguments output;
+  FileOptions files;
   Window window;
 };
 
+void write_lines(const TableScan& scan, const Encoder& encoder, Workers& workers, Output& output) {
+  size_t taken = 0;
+  const auto next_part = [&] {
+    console().progress("reading rows", taken, scan.parts());
+    return taken < scan.parts() ? std::optional(taken++) : std::nullopt;
+  };
+  output.write(encoder.prologue().view());
+  run_ordered(
+      workers, next_part, [&](size_t part) { return encoder.encode(scan.read(part)); },
+      [&](const Buffer& text) { output.write(text.view()); });
+  output.write(encoder.epilogue().view());
+}
+
 int run_rows(const RowsArguments& arguments) {
+  const std::string& format = arguments.output.format();
+  if (format == "parquet") {
+    if (arguments.output.path().empty() && isatty(STDOUT_FILENO) != 0) {
+      throw UsageError("Parquet is not text; name a file with --output");
+    }
+    hand_over_to_parquet();
+  }
   Source source(arguments.input.apply(), console());
-  Snapshot snapshot =
-      source.snapshot(source.resolve(arguments.window).end, arguments.decode.options());
+  const DecodeOptions decode = arguments.decode.options();
+  const EncoderOptions options = arguments.output.options(source, decode);
+  Output output(arguments.output.path());
+  Snapshot snapshot = source.snapshot(source.resolve(arguments.window).end, decode);
   if (snapshot.tables().size() != 1) {
     throw UsageError("rows prints one table, but --table names {} at {}", snapshot.tables().size(),
                      snapshot.cut());
   }
   const Table& table = *snapshot.tables().front();
   const std::unique_ptr<TableScan> scan = snapshot.scan(table);
-  const std::unique_ptr<Encoder> encoder = make_row_encoder("json", table, {});
-  size_t taken = 0;
-  const auto next_part = [&] {
-    console().progress("reading rows", taken, scan->parts());
-    return taken < scan->parts() ? std::optional(taken++) : std::nullopt;
-  };
-  print(encoder->prologue());
-  run_ordered(
-      source.services().workers, next_part,
-      [&](size_t part) { return encoder->encode(scan->read(part)); }, print);
-  print(encoder->epilogue());
+  if (format == "parquet") {
+    const auto write = [&](ByteView bytes) { output.write(bytes); };
+    export_table(*scan, require_parquet(), {table, false, options, arguments.files, write},
+                 source.services());
+  } else {
+    write_lines(*scan, *make_row_encoder(format, table, options), source.services().workers,
+                output);
+  }
+  output.finish();
   return 0;
 }
 
@@ -48,6 +74,8 @@ void add_rows_command(Command& program) {
   arguments->decode.declare(command);
   command.set_required("--table", true);
   declare_until(command, arguments->window);
+  arguments->output.declare(command, {"json", "csv", "parquet", "debezium", "dms"});
+  declare_fine_times(command, arguments->files);
   command.action([arguments] { return run_rows(*arguments); });
 }
 

@@ -7,6 +7,7 @@
 #include "tools/commands.hpp"
 #include "tools/common_options.hpp"
 #include "tools/console.hpp"
+#include "tools/output_options.hpp"
 #include "tools/target_arguments.hpp"
 
 namespace trnkit {
@@ -100,6 +101,7 @@ void add_status_command(Command& program) {
   arguments->input.declare(command);
   command.set_required("PATH", false);
   declare_target(command, arguments->target);
+  declare_kafka_access(command, arguments->target.kafka);
   command.flag("--json", arguments->json, "Print JSON");
   command.flag("--prometheus", arguments->metrics, "Print Prometheus metrics");
   command.action([arguments] { return run_status(*arguments); });

@@ -29,10 +29,21 @@ void refuse_missing_value(const std::string& column, CellState state) {
                    state == CellState::omitted ? "use --lob none or --lob full" : "use JSON");
 }
 
-CsvRowPlan::CsvRowPlan(const Table& table, CsvReader reader, SridChoice srid)
-    : reader_(reader), srid_(srid) {
-  for (const Column& column : table.columns) {
-    fields_.push_back({column.name, column.type, neutral_type(column.type).kind});
+std::vector<size_t> shown_columns(const Table& table, const EncoderOptions& options) {
+  std::vector<size_t> shown;
+  for (size_t place = 0; place < table.columns.size(); ++place) {
+    if (!options.without_large_columns || !is_large(table.columns[place].type)) {
+      shown.push_back(place);
+    }
+  }
+  return shown;
+}
+
+CsvRowPlan::CsvRowPlan(const Table& table, CsvReader reader, const EncoderOptions& options)
+    : reader_(reader), srid_(options.srid) {
+  for (const size_t place : shown_columns(table, options)) {
+    const Column& column = table.columns[place];
+    fields_.push_back({place, column.name, column.type, neutral_type(column.type).kind});
   }
 }
 
@@ -44,20 +55,20 @@ void CsvRowPlan::append_names(Buffer& out) const {
 }
 
 void CsvRowPlan::append(Buffer& out, std::span<const Cell> cells, Buffer& scratch) const {
-  for (size_t column = 0; column < fields_.size(); ++column) {
-    if (column != 0) {
+  for (const Field& field : fields_) {
+    if (&field != fields_.data()) {
       out.push_back(',');
     }
-    const Cell& cell = cells[column];
+    const Cell& cell = cells[field.column];
     if (cell.state == CellState::unavailable || cell.state == CellState::omitted) {
-      refuse_missing_value(fields_[column].name, cell.state);
+      refuse_missing_value(field.name, cell.state);
     }
     try {
       if (cell.state != CellState::null) {
-        append_value(out, fields_[column], cell.bytes, scratch);
+        append_value(out, field, cell.bytes, scratch);
       }
     } catch (InputError& error) {
-      error.add_context(fmt::format("column \"{}\"", fields_[column].name));
+      error.add_context(fmt::format("column \"{}\"", field.name));
       throw;
     }
   }

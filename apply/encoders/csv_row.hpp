@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "logparse/catalog/table.hpp"
+#include "apply/encoders/encoder.hpp"
 #include "logparse/rows/neutral_type.hpp"
 #include "logparse/rows/row.hpp"
 #include "logparse/rows/value.hpp"
@@ -18,7 +18,7 @@ enum class CsvReader : u8 {
 
 class CsvRowPlan {
  public:
-  CsvRowPlan(const Table& table, CsvReader reader, SridChoice srid);
+  CsvRowPlan(const Table& table, CsvReader reader, const EncoderOptions& options);
 
   // These write no line end.
   void append_names(Buffer& out) const;
@@ -26,6 +26,7 @@ class CsvRowPlan {
 
  private:
   struct Field {
+    size_t column;
     std::string name;
     ColumnType type;
     Neutral kind;
@@ -38,6 +39,9 @@ class CsvRowPlan {
   CsvReader reader_;
   SridChoice srid_;
 };
+
+// The places of the columns that a format with fixed columns shows.
+std::vector<size_t> shown_columns(const Table& table, const EncoderOptions& options);
 
 // Formats with fixed columns cannot leave a value out, and NULL would be a wrong one. Throws.
 [[noreturn]] void refuse_missing_value(const std::string& column, CellState state);

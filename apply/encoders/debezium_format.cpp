@@ -78,7 +78,7 @@ class DebeziumWriter {
       append_key(plan, other);
     }
     out_.end();
-    if (change.op == Op::remove && options_.tombstones) {
+    if (change.op == Op::remove && !options_.without_tombstones) {
       begin(change, plan);
       out_.end();
     }
@@ -135,7 +135,7 @@ class DebeziumWriter {
     } else {
       at = write_literal(at, R"("},"transaction":null,"op":")");
     }
-    *at = work_.is_load ? 'r' : "cudtt"[static_cast<size_t>(change.op)];
+    *at = work_.is_load && change.op == Op::insert ? 'r' : "cudtt"[static_cast<size_t>(change.op)];
     out_.bytes.advance_to(write_times(write_literal(at + 1, "\",")));
   }
 

@@ -90,6 +90,23 @@ class RowLineEncoder : public Encoder {
 
 }  // namespace
 
+void check_encoder_options(std::string_view format, const EncoderOptions& options) {
+  const EncoderOptions usual;
+  for (const auto& [name, is_set] :
+       {std::pair{"--connect-schemas", options.connect_schemas},
+        {"--transaction-metadata", options.transaction_metadata},
+        {"--no-tombstones", options.without_tombstones},
+        {"--decimal-handling", options.decimal_handling != usual.decimal_handling},
+        {"--time-precision", options.time_precision != usual.time_precision}}) {
+    if (is_set && format != "debezium") {
+      throw UsageError("{} needs --format debezium", name);
+    }
+  }
+  if (options.with_keys && format != "json" && format != "debezium" && format != "dms") {
+    throw UsageError("--with-keys needs --format json, debezium or dms");
+  }
+}
+
 std::function<Buffer()> Encoder::schedule(ChangeBatch batch) {
   return [this, run = whole_run(std::move(batch))] { return encode(*run.batch); };
 }
@@ -119,14 +136,14 @@ std::unique_ptr<Encoder> make_event_encoder(std::string_view format,
 
 std::unique_ptr<Encoder> make_row_encoder(std::string_view format, const Table& table,
                                           const EncoderOptions& options) {
-  if (format == "json") {
+  if (format == "json" && !options.with_keys) {
     return std::make_unique<RowLineEncoder<JsonRowPlan>>(
         table, JsonRowPlan(table, {.srid = options.srid}), "\n", "");
   }
   if (format != "csv") {
     return std::make_unique<MessageLineEncoder>(format, options, true);
   }
-  CsvRowPlan plan(table, CsvReader::person, options.srid);
+  CsvRowPlan plan(table, CsvReader::person, options);
   Buffer heading;
   heading.append("\xef\xbb\xbf");  // without it, Excel reads the file in the local code page
   plan.append_names(heading);

@@ -14,18 +14,22 @@ namespace trnkit {
 
 struct EncoderOptions {
   SridChoice srid;
-  std::string database;           // the source's name
-  std::string server = "trnkit";  // the start of every topic's name
-  bool with_keys = false;         // lines are whole messages: topic, key and value
+  std::string database;                // the source's name
+  std::string server = "trnkit";       // the start of every topic's name
+  bool with_keys = false;              // lines are whole messages: topic, key and value
+  bool without_large_columns = false;  // for formats with fixed columns, under --lob none
   Observer* observer = nullptr;
 
   // For debezium, after its connector's settings.
   bool connect_schemas = false;
   bool transaction_metadata = false;
-  bool tombstones = true;
+  bool without_tombstones = false;
   std::string decimal_handling = "precise";  // or "string" or "double"
   std::string time_precision = "adaptive";   // or "isostring"
 };
+
+// Throws UsageError if an option is set that means nothing to the format.
+void check_encoder_options(std::string_view format, const EncoderOptions& options);
 
 class Encoder {
  public:

@@ -123,10 +123,10 @@ class KeyChangeSplitter::State {
 
   void read_row(const Change& change, const RowImage& image, Buffer& out) {
     out.clear();
-    size_t column = 0;
+    const Column* column = change.table->columns.data();
     for (const Cell& cell : decoder_.decode(*change.layout, image)) {
-      append_key_part(out, change.table->columns[column++].type,
-                      cell.state == CellState::value ? std::optional(cell.bytes) : std::nullopt);
+      const bool counts = cell.state == CellState::value && !describes_event(*column);
+      append_key_part(out, column++->type, counts ? std::optional(cell.bytes) : std::nullopt);
     }
   }
 

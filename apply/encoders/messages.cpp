@@ -1,6 +1,10 @@
 #include "apply/encoders/messages.hpp"
 
+#include <algorithm>
+
 #include <absl/strings/ascii.h>
+
+#include "apply/ledger.hpp"
 
 namespace trnkit {
 
@@ -47,9 +51,6 @@ std::unique_ptr<MessageFormat> make_message_format(std::string_view name,
   if (name == "debezium") {
     return make_debezium_format(options);
   }
-  if (options.connect_schemas || options.transaction_metadata) {
-    throw UsageError("--connect-schemas and --transaction-metadata need --format debezium");
-  }
   if (name == "json") {
     return make_native_format(options);
   }
@@ -89,12 +90,16 @@ MessageRun MessageSequencer::counted(ChangeRun run) {
 }
 
 std::string legal_topic(std::string name) {
+  constexpr size_t kLongestKept = 230;  // Kafka allows 249
+  const bool loses_much =
+      name.size() > kLongestKept || !std::all_of(name.begin(), name.end(), absl::ascii_isascii);
+  const std::string mark = loses_much ? "-" + fingerprint(name) : "";
   for (char& character : name) {
     if (!absl::ascii_isalnum(character) && character != '.' && character != '-') {
       character = '_';
     }
   }
-  return name;
+  return name.substr(0, kLongestKept) + mark;
 }
 
 std::string topic_name(const EncoderOptions& options, const Table& table) {

@@ -125,6 +125,7 @@ class MessageSequencer {
 };
 
 // `<server>.<database>.<schema>.<table>`, with _ for what Kafka does not allow in a name.
+// A name that is too long or not ASCII also gets a hash of itself.
 std::string topic_name(const EncoderOptions& options, const Table& table);
 std::string legal_topic(std::string name);
 

@@ -36,7 +36,9 @@ class NativeWriter {
     Buffer& bytes = out_.bytes;
     images_.decode(change);
     images_.begin(out_, plan, change);
-    const Literal& head = is_load_ ? plan.heads.back() : plan.heads[static_cast<size_t>(change.op)];
+    const Literal& head = is_load_ && change.op == Op::insert
+                              ? plan.heads.back()
+                              : plan.heads[static_cast<size_t>(change.op)];
     char* at = head.write(bytes.room(head.space() + kEnvelopeSpace));
     std::memcpy(at, commit_lsn_.data(), commit_lsn_.size());
     at = write_literal(write_text(at + commit_lsn_.size(), change.lsn), R"(","seq":)");

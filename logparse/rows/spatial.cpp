@@ -346,6 +346,15 @@ SridChoice SridChoice::parse(std::string_view text) {
   return {Rule::fixed, srid};
 }
 
+bool has_curves_or_measures(const ColumnType& type, ByteView bytes) {
+  const SpatialValue value(type, bytes);
+  bool found = value.has_m;
+  for (size_t shape = 0; shape < value.shape_count(); ++shape) {
+    found |= value.type(shape) >= Shape::circular_string;
+  }
+  return found;
+}
+
 i32 read_srid(const ColumnType& type, ByteView bytes, SridChoice srid) {
   constexpr i32 kWgs84 = 4326;
   if (srid.rule == SridChoice::Rule::dms_default) {

@@ -117,6 +117,7 @@ void append_hierarchyid(Buffer& out, ByteView bytes);
 void append_ewkt(Buffer& out, const ColumnType& type, ByteView bytes, SridChoice srid = {});
 void append_ewkb(Buffer& out, const ColumnType& type, ByteView bytes, SridChoice srid = {},
                  bool with_srid = true);
+bool has_curves_or_measures(const ColumnType& type, ByteView bytes);
 i32 read_srid(const ColumnType& type, ByteView bytes, SridChoice srid = {});
 
 // The value inside a sql_variant, which every function here accepts.

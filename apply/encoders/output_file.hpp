@@ -1,0 +1,29 @@
+// The file that --output names.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/bytes.hpp"
+
+namespace trnkit {
+
+// Writes all of the bytes, or throws Error naming `path`.
+void write_fully(int descriptor, ByteView bytes, const std::string& path);
+
+// Compresses if the name ends in .gz or .zst. An ordinary file appears, or replaces an older one,
+// only at finish(), so a run that fails leaves nothing that could pass for its result.
+class OutputFile {
+ public:
+  explicit OutputFile(const std::string& path);
+  ~OutputFile();
+
+  void write(ByteView bytes);
+  void finish();
+
+ private:
+  class Stream;
+  std::unique_ptr<Stream> stream_;
+};
+
+}  // namespace trnkit

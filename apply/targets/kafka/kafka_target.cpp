@@ -1,0 +1,242 @@
+// A topic for each table, and one for the task. Each Kafka transaction ends with a message there
+// that holds the whole ledger, so that only the last one is ever needed.
+#include "apply/targets/kafka/kafka_target.hpp"
+
+#include <nlohmann/json.hpp>
+#include <zstd.h>
+
+#include "apply/encoders/messages.hpp"
+#include "apply/encoders/position.hpp"
+#include "apply/encoders/schema_json.hpp"
+#include "apply/targets/kafka/kafka_client.hpp"
+
+namespace trnkit {
+namespace {
+
+constexpr int kKafkaStateVersion = 1;
+
+// The ledger of thousands of tables would pass the limit on a message's size.
+std::string packed_if_large(std::string text) {
+  constexpr size_t kLongestPlain = size_t{256} << 10;
+  if (text.size() <= kLongestPlain) {
+    return text;
+  }
+  std::string packed(ZSTD_compressBound(text.size()), '\0');
+  const size_t size = ZSTD_compress(packed.data(), packed.size(), text.data(), text.size(), 1);
+  return ZSTD_isError(size) != 0 ? text : packed.substr(0, size);
+}
+
+std::string unpacked(const std::string& stored) {
+  constexpr size_t kLongestLedger = size_t{256} << 20;
+  const auto size = ZSTD_getFrameContentSize(stored.data(), stored.size());
+  if (size > kLongestLedger) {
+    return stored;  // which includes "not compressed"
+  }
+  std::string text(size, '\0');
+  return ZSTD_decompress(text.data(), size, stored.data(), stored.size()) == size ? text : stored;
+}
+
+EncoderOptions message_options(const TargetOptions& target, Observer& observer) {
+  EncoderOptions options = target.kafka.messages;
+  options.srid = target.srid;
+  options.database = target.database;
+  options.observer = &observer;
+  return options;
+}
+
+class KafkaTarget : public Target {
+ public:
+  KafkaTarget(const TargetOptions& options, KafkaProperties properties, const Services& services)
+      : options_(message_options(options, services.observer)),
+        format_name_(options.kafka.format),
+        format_(make_message_format(format_name_, options_)),
+        sequencer_(options_),
+        state_topic_(legal_topic(fmt::format("{}.position.{}", options_.server, options.task))),
+        client_(std::move(properties), services.observer) {}
+
+  Ledger peek() override {
+    read_state();
+    return ledger_;
+  }
+
+  Ledger open() override {
+    client_.start_producing(state_topic_);
+    client_.topic(state_topic_, true);
+    if (const std::string format = read_state(); !format.empty() && format != format_name_) {
+      throw UsageError("this task sends --format {}", format);
+    }
+    return ledger_;
+  }
+
+  // Consumers learn a table's columns as they would from CREATE TABLE.
+  void begin_load(const Table& table, bool again) override {
+    if (again) {
+      send_event(table, Op::truncate, {});
+    }
+    send_event(table, Op::ddl, {nullptr, &table});
+  }
+
+  void load(const LoadSlice& slice, unsigned /*lane*/) override {
+    for (size_t part = slice.first_part; part != slice.end_part; ++part) {
+      // Numbers that stay the same when a load resumes, and sort before any change at the cut.
+      ChangeBatch batch = slice.scan.read(part);
+      u32 row = 0;
+      for (Change& change : batch.changes) {
+        change.lsn = {0, static_cast<u32>(part), 0};
+        change.seq = ++row;
+      }
+      send({whole_run(std::move(batch)), true});
+    }
+    commit(slice.done());
+  }
+
+  void apply(const ChangeRun& run) override { send(sequencer_.next(run)); }
+
+  // A renamed table has a new topic, which needs its rows.
+  bool restructure(const ChangeRun& run) override {
+    const Change& change = run.changes.front();
+    if (change.op != Op::ddl || !renames_table(*change.ddl)) {
+      apply(run);
+      return true;
+    }
+    ChangeBatch both{run.batch->commits, {change, change}, ends_transaction(run)};
+    both.changes[0].op = Op::truncate;
+    both.changes[0].table = change.ddl->before;
+    both.schemas = run.batch;
+    apply(whole_run(std::move(both)));
+    return false;
+  }
+
+  bool wants_commit(double seconds) const override { return seconds >= 1; }
+
+  void commit(const Ledger& updates) override {
+    send(sequencer_.finish());
+    update_ledger(ledger_, updates);
+    const std::string state = packed_if_large(nlohmann::json{
+        {"version", kKafkaStateVersion},
+        {"format", format_name_},
+        {"ledger", ledger_},
+        {"tables", tables_by_topic_}}.dump());
+    // So that even a reader of uncommitted messages never sees a position ahead of the data.
+    client_.flush();
+    if (!client_.produce(client_.topic(state_topic_, true), {0, state_topic_, state})) {
+      throw Error("this task's position takes {} bytes; raise message.max.bytes", state.size());
+    }
+    client_.commit();
+  }
+
+ private:
+  // Returns the stored format.
+  std::string read_state() {
+    const std::optional<std::string> stored = client_.last_value(state_topic_);
+    if (!stored) {
+      return "";
+    }
+    try {
+      const auto state = nlohmann::json::parse(unpacked(*stored));
+      if (state.at("version") != kKafkaStateVersion) {
+        throw Error("the topic {} was written by another version of trnkit", state_topic_);
+      }
+      ledger_ = state.at("ledger").get<Ledger>();
+      tables_by_topic_ = state.at("tables").get<Ledger>();
+      return state.at("format");
+    } catch (const nlohmann::json::exception&) {
+      throw Error("the last message of the topic {} is no position of trnkit", state_topic_);
+    }
+  }
+
+  // An event that is not in the log, and so has no position.
+  void send_event(const Table& table, Op op, const SchemaChange& ddl) {
+    send({whole_run({{Commit{}}, {{.op = op, .table = &table, .ddl = &ddl}}}), true});
+  }
+
+  void send(const MessageRun& work) {
+    MessageWriter out(Framing::separate);
+    format_->write(work, out);
+    const KafkaTopic* topic = nullptr;
+    const Table* table = nullptr;
+    for (const Message& message : out.messages) {
+      const auto part = [&](size_t start, size_t end) {
+        return out.bytes.view().first(end).from(start);
+      };
+      const Change* change = message.change;
+      if (change == nullptr || change->table != table) {
+        table = change == nullptr ? nullptr : change->table;
+        topic = &claim_topic(std::string(part(message.topic, message.key).chars()), table);
+      }
+      KafkaRecord record{KafkaRecord::kByKey,
+                         part(message.key, message.value),
+                         part(message.value, message.header_value),
+                         {},
+                         message.header_name,
+                         part(message.header_value, message.end)};
+      std::array<char, kPositionSize> position{};
+      if (change != nullptr && !work.run.batch->commits[change->commit].lsn.is_null()) {
+        write_position(position.data(), work.run.batch->commits[change->commit].lsn, change->lsn,
+                       change->seq);
+        record.position = {position.data(), position.size()};
+      }
+      produce(*topic, record, change);
+    }
+  }
+
+  // Order holds only within a partition. So rows without a key all go to the first, and what
+  // concerns a whole table goes to each.
+  void produce(const KafkaTopic& topic, KafkaRecord& record, const Change* change) {
+    const bool to_each = change != nullptr && change->op >= Op::truncate;
+    for (int copy = 0; copy < (to_each ? topic.partitions : 1); ++copy) {
+      if (record.key.empty() || change == nullptr) {
+        record.partition = copy;
+      }
+      if (!client_.produce(topic, record)) {
+        throw Error(
+            "{}: the message for the row {} has {} bytes, which is more than Kafka takes; raise "
+            "message.max.bytes here and in the broker, or use --lob limit:SIZE",
+            change == nullptr ? topic.name : describe_change(*change),
+            record.key.empty() ? "without a key" : record.key.chars(), record.value.size());
+      }
+    }
+  }
+
+  const KafkaTopic& claim_topic(const std::string& name, const Table* table) {
+    if (table != nullptr) {
+      const std::string claimant = fmt::format("[{}].[{}]", table->schema, table->name);
+      const std::string& owner = tables_by_topic_.try_emplace(name, claimant).first->second;
+      if (owner != claimant) {
+        throw UsageError("{} and {} would share the topic {}; rename one with a mapping", owner,
+                         claimant, name);
+      }
+    }
+    return client_.topic(name, false);
+  }
+
+  EncoderOptions options_;
+  std::string format_name_;
+  std::unique_ptr<MessageFormat> format_;
+  MessageSequencer sequencer_;
+  std::string state_topic_;
+  KafkaClient client_;
+  Ledger ledger_;
+  Ledger tables_by_topic_;
+};
+
+}  // namespace
+
+std::unique_ptr<Target> open_kafka_target(const TargetOptions& options, Services services) {
+  const std::string_view url = options.url;
+  std::string_view brokers = url.substr(url.find("://") + 3);
+  brokers.remove_suffix(brokers.ends_with('/') ? 1 : 0);
+  if (brokers.empty() || brokers.find_first_of("@/? ") != std::string_view::npos) {
+    throw UsageError(
+        "--to takes kafka://HOST:PORT; credentials and settings go in --kafka-properties");
+  }
+  KafkaProperties properties;
+  if (!options.kafka.properties_file.empty()) {
+    properties = read_kafka_properties(options.kafka.properties_file);
+  }
+  properties.erase("metadata.broker.list");
+  properties["bootstrap.servers"] = brokers;
+  return std::make_unique<KafkaTarget>(options, std::move(properties), services);
+}
+
+}  // namespace trnkit
