@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/match.h>
 
@@ -13,41 +14,51 @@
 namespace trnkit {
 namespace {
 
-// The change that a record seems to make to a row of a user table. Without the pages, the ghosting
-// of an index entry can be told from that of a row only by the kind of record that was logged.
-std::optional<Op> apparent_change(const Record& record) {
-  constexpr u16 kUserUnitTop = 0x0100;
-  constexpr u8 kKindBits = 0x0f;
-  constexpr u8 kIndexKind = 3 << 1;
-  constexpr u8 kGhostIndexKind = 5 << 1;
-  const Operation operation = record.operation();
-  const Context context = record.context();
-  const bool updates = operation == Operation::modify_row || operation == Operation::modify_columns;
-  if ((!updates && operation != Operation::insert_rows && operation != Operation::delete_rows) ||
-      (context != Context::heap && context != Context::clustered &&
-       context != Context::mark_as_ghost) ||
-      record[record::kUnitTop] != kUserUnitTop || record[record::row::kRowset] == RowsetId{}) {
-    return std::nullopt;
+// Counts the changes that records seem to make to rows of user tables.
+class RowEstimator {
+ public:
+  void count(OpCounts& counts, const Record& record) {
+    const Operation operation = record.operation();
+    const bool inserts = operation == Operation::insert_rows;
+    const bool deletes = operation == Operation::delete_rows;
+    const bool updates = operation == Operation::modify_row || operation == Operation::modify_columns;
+    if (!(inserts || deletes || updates) || !concerns_user_row(record)) {
+      return;
+    }
+    if (record.is_compensation()) {
+      u64& undone = counts[inserts ? Op::remove : deletes ? Op::insert : Op::update];
+      undone -= std::min<u64>(undone, 1);
+    } else {
+      ++counts[inserts ? Op::insert : deletes ? Op::remove : Op::update];
+    }
   }
-  if (updates || operation == Operation::insert_rows) {
-    return updates ? Op::update : Op::insert;
-  }
-  Elements elements = record.elements();
-  const ByteView row = elements.count() == 0 ? ByteView() : elements.next();
-  const u8 kind = row.empty() ? 0 : row[0] & kKindBits;
-  return kind == kIndexKind || kind == kGhostIndexKind ? std::nullopt : std::optional(Op::remove);
-}
 
-void count_record(TransactionSummary& transaction, const Record& record) {
-  transaction.log_bytes += record.bytes.size();
-  const std::optional<Op> op = apparent_change(record);
-  if (op && !record.is_compensation()) {
-    ++transaction.changes[*op];
-  } else if (op) {
-    const Op undone = *op == Op::insert ? Op::remove : *op == Op::remove ? Op::insert : Op::update;
-    transaction.changes[undone] -= std::min<u64>(transaction.changes[undone], 1);
+ private:
+  // Rows and index entries are ghosted alike. Only a logged record's kind tells them apart, and a
+  // rollback logs none, so it goes by what its rowset was seen to hold.
+  bool concerns_user_row(const Record& record) {
+    constexpr u16 kUserUnitTop = 0x0100;
+    const RowsetId rowset = record[record::row::kRowset];
+    const Context context = record.context();
+    if (record[record::kUnitTop] != kUserUnitTop || rowset == RowsetId{}) {
+      return false;
+    }
+    if (context == Context::heap || context == Context::clustered ||
+        (context == Context::mark_as_ghost && logs_data_row(record))) {
+      holding_rows_.insert(rowset);
+      return true;
+    }
+    return context == Context::mark_as_ghost && holding_rows_.contains(rowset);
   }
-}
+
+  static bool logs_data_row(const Record& record) {
+    Elements elements = record.elements();
+    const ByteView row = elements.count() == 0 ? ByteView() : elements.next();
+    return !row.empty() && !IS_INDEX(row);
+  }
+
+  absl::flat_hash_set<RowsetId> holding_rows_;
+};
 
 void note_beginning(TransactionSummary& transaction, const Record& record) {
   const BeginRecord begin(record);
@@ -145,6 +156,7 @@ void scan_transactions(Source& source, CommitRange range,
   const Log log = source.inventory().all_log(start, range.end);
   LogReader reader(log, start, range.end.value_or(Lsn::max()), services.workers, services.observer);
   absl::flat_hash_map<TransactionId, TransactionSummary> open;
+  RowEstimator estimator;
   while (const std::optional<LogChunk> chunk = reader.next()) {
     chunk->for_each_record([&](const Record& record, const LogBlock& block) {
       const TransactionId id = record.transaction();
@@ -156,7 +168,8 @@ void scan_transactions(Source& source, CommitRange range,
       if (operation == Operation::begin_xact) {
         note_beginning(transaction, record);
       }
-      count_record(transaction, record);
+      transaction.log_bytes += record.bytes.size();
+      estimator.count(transaction.changes, record);
       if (operation == Operation::commit_xact && record.lsn >= from) {
         transaction.commit = {id, record[record::end_xact::kBeginLsn], record.lsn,
                               services.clock.read(record[record::end_xact::kTime],

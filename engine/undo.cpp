@@ -16,6 +16,12 @@ Change inverse_of_row_change(Change change) {
   return change;
 }
 
+bool creates(std::span<const Change> changes, ObjectId table) {
+  return std::ranges::any_of(changes, [&](const Change& change) {
+    return change.op == Op::ddl && change.ddl->before == nullptr && change.table->id == table;
+  });
+}
+
 class UndoScript {
  public:
   UndoScript(Source& source, const UndoSelection::Aftermath& aftermath,
@@ -47,7 +53,9 @@ class UndoScript {
         continue;
       }
       if (empties_table(*change)) {
-        refill(*change, commit);
+        if (!creates(changes, change->table->id)) {
+          refill(*change, commit);
+        }
         refilled.insert(change->table->id);
       } else if (change->op != Op::ddl) {
         steps_.push_back(inverse_of_row_change(*change));
@@ -100,18 +108,16 @@ class UndoScript {
 
   void refill(const Change& emptying, const Commit& commit) {
     const ObjectId id = emptying.table->id;
-    Snapshot snapshot = source_.snapshot(
-        commit.lsn, {.selects = [id](const Table& table) { return table.id == id; }});
-    if (snapshot.tables().empty()) {
-      return;  // the transaction created it
-    }
-    const Table& table = *snapshot.tables().front();
-    if (!std::ranges::equal(table.columns, emptying.table->columns, {}, &Column::id, &Column::id)) {
+    const auto is_ours = [id](const Table& table) { return table.id == id; };
+    Snapshot snapshot = source_.snapshot(commit.lsn, {.tables = {kEveryTable}, .selects = is_ours});
+    const Table* table = snapshot.tables().empty() ? nullptr : snapshot.tables().front();
+    if (table == nullptr || !std::ranges::equal(table->columns, emptying.table->columns, {},
+                                                &Column::id, &Column::id)) {
       throw InputError(
           "transaction {} both altered and emptied {}; get the earlier table with `rows --until`",
-          commit.transaction, table.qualified_name());
+          commit.transaction, emptying.table->qualified_name());
     }
-    const std::unique_ptr<TableScan> scan = snapshot.scan(table);
+    const std::unique_ptr<TableScan> scan = snapshot.scan(*table);
     for (size_t part = 0; part < scan->parts(); ++part) {
       ChangeBatch& batch = refills_.emplace_back(scan->read(part));
       for (Change row : std::exchange(batch.changes, {})) {

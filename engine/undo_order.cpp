@@ -103,34 +103,40 @@ class Prerequisites {
   std::vector<std::vector<u32>> take() { return std::move(of_); }
 
  private:
-  // A parent can go only after the children that are still to let go of it.
+  // What the later steps do with one value of a key, up to the next one that concerns its parent.
+  struct KeyFuture {
+    std::optional<u32> arrival;    // that step, if it brings the parent
+    std::optional<u32> departure;  // or if it takes it away
+    std::vector<u32> referring;
+    std::vector<u32> releasing;
+  };
+
+  // A child refers to a parent only after it has come, and lets go of it before it goes.
   void add_parent(u32 place, std::optional<u64> gone, std::optional<u64> come) {
     if (come) {
-      next_provider_[*come] = place;
-      releasers_.erase(*come);
+      for (const u32 child : std::exchange(futures_[*come], {.arrival = place}).referring) {
+        of_[child].push_back(place);
+      }
     }
     if (gone) {
-      next_provider_.erase(*gone);
-      if (auto releasers = releasers_.extract(*gone)) {
-        std::ranges::copy(releasers.mapped(), std::back_inserter(of_[place]));
-      }
+      const KeyFuture future = std::exchange(futures_[*gone], {.departure = place});
+      std::ranges::copy(future.releasing, std::back_inserter(of_[place]));
     }
   }
 
-  // A child can refer to a parent that is still to come only after it.
   void add_child(u32 place, std::optional<u64> gone, std::optional<u64> come) {
-    if (const auto provider = come ? next_provider_.find(*come) : next_provider_.end();
-        provider != next_provider_.end()) {
-      of_[place].push_back(provider->second);
+    if (come) {
+      KeyFuture& future = futures_[*come];
+      future.arrival ? of_[place].push_back(*future.arrival) : future.referring.push_back(place);
     }
     if (gone) {
-      releasers_[*gone].push_back(place);
+      KeyFuture& future = futures_[*gone];
+      (future.departure ? of_[*future.departure] : future.releasing).push_back(place);
     }
   }
 
   std::vector<std::vector<u32>> of_;
-  absl::flat_hash_map<u64, u32> next_provider_;
-  absl::flat_hash_map<u64, std::vector<u32>> releasers_;
+  absl::flat_hash_map<u64, KeyFuture> futures_;
   absl::flat_hash_map<u64, u32> next_on_row_;
   RowDecoder before_;
   RowDecoder after_;

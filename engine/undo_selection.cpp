@@ -121,13 +121,17 @@ void UndoSelection::keep(ChangeBatch batch) {
       if (change.op != Op::ddl) {
         passed_over_[change.table->id] = commit.lsn;
       }
+      if (change.op == Op::truncate) {
+        emptying_passed_over_[change.table->id] = commit.lsn;
+      }
       continue;
     }
     require_reversible(change);
-    if (empties_table(change) && passed_over_[change.table->id] == commit.lsn) {
+    if ((empties_table(change) ? passed_over_ : emptying_passed_over_)[change.table->id] ==
+        commit.lsn) {
       throw UsageError(
-          "transaction {} changed rows of {} before it emptied it, and they can only be undone "
-          "together; leave out --operation",
+          "transaction {} both emptied {} and changed its rows, which can only be undone together; "
+          "leave out --operation, or choose other tables with --table",
           commit.transaction, change.table->qualified_name());
     }
     if (commits_.empty() || commits_.back().lsn != commit.lsn) {
@@ -157,8 +161,9 @@ UndoSelection::Aftermath UndoSelection::aftermath() const {
   if (&log != &pieces.back()) {
     aftermath.unchecked = "the log has a gap there";
   }
-  ChangeStream stream = source_.changes({commits_.front().lsn, log.end},
-                                        {.selects = matters, .lob_limit = 0, .partial = true});
+  ChangeStream stream = source_.changes(
+      {commits_.front().lsn, log.end},
+      {.tables = {kEveryTable}, .selects = matters, .lob_limit = 0, .partial = true});
   try {
     find_later_changes(stream, aftermath);
   } catch (const InputError& error) {

@@ -43,9 +43,13 @@ class UndoSelection {
   std::vector<ChangeBatch> owners_;
   std::map<ObjectId, const Table*> tables_;
 
-  // The last commit that changed each table's rows in a way that the filters pass over.
+  // For each table, the last commits whose change to its rows, or emptying of it, was left out.
   std::map<ObjectId, Lsn> passed_over_;
+  std::map<ObjectId, Lsn> emptying_passed_over_;
 };
+
+// As a name, it also takes in the tables that are left out by default.
+inline constexpr const char* kEveryTable = "*.*";
 
 // TRUNCATE and DROP.
 inline bool empties_table(const Change& change) {

@@ -68,6 +68,12 @@ std::string create_table(const Table& table) {
       left_out.empty() ? "" : ", computed columns" + left_out, quote_name(table), parts);
 }
 
+// sp_rename reports failure in a way that does not end the batch by itself.
+std::string call_rename(std::string_view old_name, std::string_view new_name, const char* kind) {
+  return fmt::format("BEGIN TRY EXEC sp_rename {}, {}, N'{}'; END TRY BEGIN CATCH THROW; END CATCH;\n",
+                     unicode_literal(old_name), unicode_literal(new_name), kind);
+}
+
 std::string rename_table(const Table& before, const Table& after) {
   std::string text;
   if (before.schema != after.schema) {
@@ -75,9 +81,7 @@ std::string rename_table(const Table& before, const Table& after) {
         fmt::format("ALTER SCHEMA {} TRANSFER {};\n", quote_name(after.schema), quote_name(before));
   }
   if (before.name != after.name) {
-    text += fmt::format("EXEC sp_rename {}, {};\n",
-                        unicode_literal(quote_name(after.schema, before.name)),
-                        unicode_literal(after.name));
+    text += call_rename(quote_name(after.schema, before.name), after.name, "OBJECT");
   }
   return text;
 }
@@ -103,9 +107,7 @@ std::string alter_columns(const Table& before, const Table& after) {
       continue;
     }
     if (column->name != old.name) {
-      text += fmt::format("EXEC sp_rename {}, {}, N'COLUMN';\n",
-                          unicode_literal(table + "." + quote_name(old.name)),
-                          unicode_literal(column->name));
+      text += call_rename(table + "." + quote_name(old.name), column->name, "COLUMN");
     }
     if (type_and_nullability(*column) != type_and_nullability(old)) {
       text += fmt::format("ALTER TABLE {} ALTER COLUMN {} {};\n", table, quote_name(column->name),
