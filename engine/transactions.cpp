@@ -8,6 +8,7 @@
 #include <absl/strings/match.h>
 
 #include "engine/start_point.hpp"
+#include "format/row.hpp"
 #include "logparse/records/log_reader.hpp"
 #include "logparse/rows/value.hpp"
 
@@ -54,7 +55,7 @@ class RowEstimator {
   static bool logs_data_row(const Record& record) {
     Elements elements = record.elements();
     const ByteView row = elements.count() == 0 ? ByteView() : elements.next();
-    return !row.empty() && !IS_INDEX(row);
+    return !row.empty() && record_kind(row) != RecordKind::index && record_kind(row) != RecordKind::ghost_index;
   }
 
   absl::flat_hash_set<RowsetId> holding_rows_;

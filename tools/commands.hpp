@@ -26,6 +26,7 @@ void add_validate_command(Command& program);
 void add_status_command(Command& program);
 
 // For samples.
+void add_bench_command(Command& program);
 void add_generate_command(Command& program);
 
 }  // namespace trnkit

@@ -31,6 +31,7 @@ void declare_commands(trnkit::Command& program) {
   add_status_command(program);
 
   // For samples.
+  add_bench_command(program);
   add_generate_command(program);
 }
 
