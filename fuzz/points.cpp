@@ -9,9 +9,10 @@ extern "C" int LLVMFuzzerTestOneInput(const u8* data, size_t size) {
   fuzz::attempt([&] { parse_point(text); });
   fuzz::attempt([&] { parse_transaction_id(text); });
   fuzz::attempt([&] { to_string(parse_time(text)); });
-  if (const std::optional<Lsn> lsn = try_parse_lsn(text);
-      lsn && try_parse_lsn(to_string(*lsn)) != lsn) {
-    __builtin_trap();
-  }
+  fuzz::attempt([&] {
+    if (const Lsn lsn = parse_lsn(text); try_parse_lsn(to_string(lsn)) != lsn) {
+      __builtin_trap();
+    }
+  });
   return 0;
 }
