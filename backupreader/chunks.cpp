@@ -150,7 +150,7 @@ ChunkFile::ChunkFile(InputFilePtr file)
   const u32 version = ByteView(bytes)[wrapper::kVersion];
   const u32 flags = ByteView(bytes)[wrapper::kFlags];
   const std::string& path = file_->path();
-  if (version == 1) {  // from before encryption and the choice of algorithm
+  if (version <= 1) {  // from before encryption and the choice of algorithm
     header_size_ = chunk::kVersion1HeaderSize;
     first_chunk_ = find_version1_start();
     return;

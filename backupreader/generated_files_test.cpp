@@ -50,14 +50,6 @@ std::string bytes_of_log(const Log& log) {
   return all;
 }
 
-std::map<PageId, size_t> digests_of_pages(const Base& base) {
-  std::map<PageId, size_t> digests;
-  for_each_allocated_page(base, [&](PageId id, const PageBytes& bytes) {
-    digests[id] = std::hash<std::string_view>()(ByteView(bytes).chars());
-  });
-  return digests;
-}
-
 TEST_F(GeneratedFiles, StripesAndCompressionChangeNoByte) {
   options.server.data_files = 2;
   options.later_bases = true;

@@ -73,6 +73,14 @@ struct Inventory::State {
       throw InputError("the backups of {} are gone, and those of another database are there now",
                        identity.name);
     }
+    if (timeline && found.line.back().id != identity.line.back().id &&
+        (found.line.back().start < reached ||
+         std::ranges::count(found.line, identity.line.back().id, &Fork::id) == 0)) {
+      throw InputError(
+          "{} was restored to a point before {}, up to which it has been read; "
+          "start again from a new base",
+          identity.name, reached);
+    }
     Timeline laid_out(line);
     if (laid_out.conflict()) {
       throw InputError("{}", *laid_out.conflict());

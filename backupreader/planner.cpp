@@ -283,7 +283,7 @@ Chain Planner::for_changes(std::optional<Lsn> from, Lsn end, bool partial) const
   require_readable(from.value_or(oldest == all.end() ? Lsn{} : oldest->end), end);
   const Run* run = run_for_changes(from, end);
   const BaseEntry* base = run == nullptr ? nullptr : base_for_changes(*run, from, partial);
-  if (base == nullptr || (!from && base->end > end && run->log.first >= end)) {
+  if (base == nullptr || (!from && base->end > end)) {
     throw_no_base(run);
   }
   if (from) {

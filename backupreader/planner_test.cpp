@@ -99,6 +99,7 @@ TEST_F(Planning, ChangesStartFromTheOldestBaseAndRowsFromTheNewest) {
   EXPECT_EQ(rows(), "diff: 8-60");
   EXPECT_EQ(rows(at(49)), "new: 8-60");
   EXPECT_THAT([&] { rows(at(9)); }, fails_with("where the oldest base, old, ends"));
+  EXPECT_THAT([&] { changes({}, at(9)); }, fails_with("where the oldest base, old, ends"));
   EXPECT_THAT([&] { changes(at(5)); }, fails_with("does not reach back"));
   EXPECT_EQ(changes(at(5), Lsn::max(), true), "old: 8-60");
 }

@@ -36,6 +36,11 @@ class RealFiles : public InputFolderTest {
   static constexpr Lsn kEndOfLog1{0x27, 0x21d, 1};
   static constexpr Lsn kEndOfLog2{0x27, 0x23b, 1};
 
+  std::map<PageId, size_t> pages_of(const std::string& backup) {
+    write("backup", backup);
+    return digests_of_pages(*open().chain_for_snapshot({}).base);
+  }
+
   Lsn end_of_changes() { return open().chain_for_changes({}, {}, false).log.end; }
 };
 
@@ -48,9 +53,7 @@ TEST_F(RealFiles, EveryBaseHoldsEveryAllocatedPageAndMatchesItsChecksums) {
     const std::vector<Chain> chains = inventory.all_chains();
     ASSERT_FALSE(chains.empty()) << name;
     for (const Chain& chain : chains) {
-      size_t pages = 0;
-      for_each_allocated_page(*chain.base, [&](PageId, const PageBytes&) { ++pages; });
-      EXPECT_GT(pages, 140) << name;
+      EXPECT_GT(digests_of_pages(*chain.base).size(), 140) << name;
     }
     EXPECT_NO_THROW(inventory.verify_checksums(workers)) << name;
   }
@@ -85,6 +88,35 @@ TEST_F(RealFiles, PageHeadersFindExtentsWhereTheBitmapsDo) {
       }
     }
   }
+}
+
+TEST_F(RealFiles, BitmapsThatDoNotAddUpAreNotTrusted) {
+  for (std::string backup :
+       {real("misleading-pages", "leftovers.bak"), real("three-data-files", "Northwind.bak")}) {
+    const auto expected = pages_of(backup);
+    backup[backup.find("SFIN") + 24] ^= 8;  // the count of pages written
+    EXPECT_TRUE(pages_of(backup) == expected);
+  }
+}
+
+// Rewrites a backup with device blocks of 4 KB in the older wrapper, as that is described.
+std::string as_wrapper_version1(const std::string& backup) {
+  std::string older("MSSQLBAK\1\0\0\0\0\0\0\0", 16);
+  for (size_t at = 480; at < backup.size(); at += 4096) {
+    for (size_t size = 0; backup[at] == 0x21; at += 28 + size) {
+      size = ByteView(backup).get<u16>(at + 2);
+      older += backup.substr(at, 4) + backup.substr(at + 24, 4 + size);
+    }
+    at = backup.find("SFMB", at);
+    older.resize(round_up(older.size(), 4096));
+    older += backup.substr(at, 4096);
+  }
+  return older;
+}
+
+TEST_F(RealFiles, TheOlderWrapperNeedsNoSeekIndex) {
+  const std::string backup = real("compressed-2019", "LSDB.bak");
+  EXPECT_TRUE(pages_of(as_wrapper_version1(backup)) == pages_of(backup));
 }
 
 TEST_F(RealFiles, NoTruncationOfTheLastLogPassesForTheEnd) {
@@ -130,6 +162,14 @@ TEST_F(RealFiles, AFollowerStopsBeforeAGapAndReportsIt) {
   const Inventory inventory = open(true);
   EXPECT_EQ(inventory.chain_for_changes({}, {}, false).log.end, kEndOfLog1);
   EXPECT_THAT(inventory.awaited(), ElementsAre(HasSubstr("gap between")));
+}
+
+TEST_F(RealFiles, AFollowerRefusesAHistoryThatLeavesWhatItHasRead) {
+  write("later", real("chain-gap", "full_backup_recoveryfull.bak"));
+  Inventory inventory = open(true);
+  inventory.chain_for_changes({}, {}, false);
+  write("later", real("chain-gap", "full_backup.bak"));  // of the fork before
+  EXPECT_THAT([&] { inventory.rescan(); }, fails_with("was restored"));
 }
 
 TEST_F(RealFiles, ArchivesReadLikeWhatTheyHold) {
@@ -223,7 +263,7 @@ TEST_F(RealFiles, ATruncatedDataOrLogFileIsRefused) {
   write("data", data);
   write("log", log.substr(0, log.size() / 4));
   EXPECT_THAT([&] { end_of_changes(); }, fails_with("log is cut short"));
-  write("data", data.substr(0, data.size() / 2));
+  write("data", data.substr(0, 8 * kPageSize));
   write("log", log);
   EXPECT_THAT([&] { end_of_changes(); }, fails_with("data is cut short"));
 }

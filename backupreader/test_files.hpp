@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <fstream>
+#include <map>
 #include <sstream>
 
 #include <gmock/gmock.h>
@@ -29,23 +30,24 @@ auto fails_with(const std::string& words) {
   return testing::ThrowsMessage<ErrorType>(testing::HasSubstr(words));
 }
 
-// Fails the test if the base lacks a page that its own PFS pages call allocated.
-inline void for_each_allocated_page(const Base& base,
-                                    const std::function<void(PageId, const PageBytes&)>& visit) {
+// Of the pages that a base's own PFS pages call allocated. Fails the test if it lacks one.
+inline std::map<PageId, size_t> digests_of_pages(const Base& base) {
+  std::map<PageId, size_t> digests;
   constexpr size_t kFirstState = 100;
   PageBytes pfs;
   PageBytes bytes;
   for (size_t file = 1; file < base.facts().file_pages.size(); ++file) {
     for (PageId id{static_cast<u16>(file), 0}; id.page < base.facts().file_pages[file]; ++id.page) {
       if (id.page % allocation::kPagesPerPfs == 0) {
-        ASSERT_TRUE(base.read(allocation::pfs_page_of(id), pfs)) << to_string(id);
+        EXPECT_TRUE(base.read(allocation::pfs_page_of(id), pfs)) << to_string(id);
       }
       if ((pfs[kFirstState + id.page % allocation::kPagesPerPfs] & allocation::kAllocated) != 0) {
-        ASSERT_TRUE(base.read(id, bytes)) << base.facts().name << " " << to_string(id);
-        visit(id, bytes);
+        EXPECT_TRUE(base.read(id, bytes)) << base.facts().name << " " << to_string(id);
+        digests[id] = std::hash<std::string_view>()(ByteView(bytes).chars());
       }
     }
   }
+  return digests;
 }
 
 // Gives each test an empty folder to use as input.
