@@ -1,0 +1,231 @@
+// One small script for each rule of the decoder. The property test mixes them at random.
+#include <filesystem>
+
+#include <gmock/gmock.h>
+
+#include "base/error.hpp"
+#include "base/shared_files.hpp"
+#include "engine/lines_test.hpp"
+#include "engine/scripted_database_test.hpp"
+#include "engine/verify.hpp"
+
+namespace trnkit {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::ThrowsMessage;
+
+// Starts with t = {1,a; 2,b} in a full backup.
+class Decoding : public testing::Test, public ScriptedDatabase {
+ protected:
+  Decoding() {
+    db.create_table({.name = "dbo.doc", .columns = {{"id", "int"}, {"body", "text"}}, .key = {"id"}});
+    commit([](auto& tx) {
+      tx.insert("dbo.t", {1, "a"});
+      tx.insert("dbo.t", {2, "b"});
+    });
+    full_ = db.full_backup();
+  }
+
+  template <class Script>
+  testdata::Outcome commit(Script script) {
+    testdata::Transaction transaction = db.begin();
+    script(transaction);
+    return transaction.commit();
+  }
+  TextLines changes(DecodeOptions options = {}, CommitRange range = {}) {
+    db.log_backup();
+    return change_lines(open()->changes(range, std::move(options)));
+  }
+  TextLines rows(DecodeOptions options = {}) {
+    db.log_backup();
+    return row_lines(open()->snapshot({}, std::move(options)));
+  }
+
+  testdata::BackupFiles full_;
+};
+
+TEST_F(Decoding, TransactionsComeInCommitOrder) {
+  testdata::Transaction early = db.begin();
+  early.set("dbo.t", 0, "v", "early");
+  commit([](auto& tx) { tx.remove("dbo.t", 1); });
+  early.commit();
+  EXPECT_THAT(changes(), ElementsAre("t -2,b", "t 1,a>1,early"));
+}
+
+TEST_F(Decoding, RollbackToSavepointDropsOnlyLaterChanges) {
+  commit([](auto& tx) {
+    tx.set("dbo.t", 0, "v", "kept");
+    const size_t savepoint = tx.savepoint("s");
+    tx.remove("dbo.t", 1);
+    tx.add_column("dbo.t", {"n", "int"});
+    tx.insert("dbo.t", {3, "c", 3});
+    tx.roll_back_to(savepoint);
+    tx.insert("dbo.t", {4, "d"});
+  });
+  EXPECT_THAT(changes(), ElementsAre("t 1,a>1,kept", "t +4,d"));
+}
+
+TEST_F(Decoding, RowsLeaveOutOpenWorkThatSplitsHaveMoved) {
+  testdata::Transaction pending = db.begin();
+  pending.set("dbo.t", 0, "v", "open");
+  pending.remove("dbo.t", 1);
+  pending.insert("dbo.t", {3, "open"});
+  for (int id = -1; id > -40; --id) {
+    commit([&](auto& tx) { tx.insert("dbo.t", {id, std::string(800, 'x')}); });
+  }
+  const TextLines found = rows();
+  ASSERT_EQ(found.size(), 41);
+  EXPECT_THAT(TextLines(found.end() - 2, found.end()), ElementsAre("t +1,a", "t +2,b"));
+}
+
+TEST_F(Decoding, RowsLeaveOutAnOpenTruncateAndDrop) {
+  testdata::Transaction pending = db.begin();
+  pending.truncate("dbo.t");
+  pending.insert("dbo.t", {9, "open"});
+  EXPECT_THAT(rows(), ElementsAre("t +1,a", "t +2,b"));
+  pending.drop_table("dbo.t");
+  EXPECT_THAT(rows(), ElementsAre("t +1,a", "t +2,b"));
+}
+
+TEST_F(Decoding, ATransactionAcrossABaseComesOnceAndWhole) {
+  testdata::Transaction across = db.begin();
+  across.set("dbo.t", 0, "v", "first");
+  const testdata::BackupFiles later = db.full_backup();
+  across.set("dbo.t", 0, "v", "second");
+  across.commit();
+  const testdata::BackupFiles log = db.log_backup();
+  const auto source = open({.paths = {later.paths[0], log.paths[0]}});
+  EXPECT_THAT(change_lines(source->changes({}, {})), ElementsAre("t 1,a>1,first", "t 1,first>1,second"));
+}
+
+TEST_F(Decoding, ADesignersCopyArrivesUnderItsFinalName) {
+  commit([](auto& tx) { tx.redesign("dbo.t", {"n", "int"}, 1); });
+  const TextLines whole = changes();
+  EXPECT_THAT(whole, testing::IsSupersetOf({"t drop", "t create", "t +1,NULL,a", "t +2,NULL,b"}));
+  EXPECT_EQ(whole[0], "t drop");
+  EXPECT_EQ(changes({.tables = {"dbo.t"}}), whole);
+}
+
+TEST_F(Decoding, ATableRenamedIntoTheSelectionHasWholeRows) {
+  commit([](auto& tx) { tx.set("dbo.t", 0, "v", "unseen"); });
+  commit([](auto& tx) { tx.rename_table("dbo.t", "dbo.u"); });
+  commit([](auto& tx) { tx.set("dbo.u", 0, "v", "seen"); });
+  EXPECT_THAT(changes({.tables = {"dbo.u"}}), ElementsAre("u alter", "u 1,unseen>1,seen"));
+  EXPECT_THAT(changes({.tables = {"dbo.u"}, .self_contained = true}),
+              ElementsAre("u create", "u +1,unseen", "u +2,b", "u 1,unseen>1,seen"));
+}
+
+TEST_F(Decoding, AValueChangedInPlaceIsAnUpdateOfItsRow) {
+  const std::string body(20000, 'x');
+  commit([&](auto& tx) { tx.insert("dbo.doc", {1, body}); });
+  commit([](auto& tx) { tx.write_part("dbo.doc", 0, "body", 1, "yz"); });
+  EXPECT_THAT(changes(), ElementsAre("doc +1," + body, "doc 1," + body + ">1,xyz" + body.substr(3)));
+  EXPECT_THAT(changes({.lob_limit = 2}), ElementsAre("doc +1,xx...", "doc 1,xx...>1,xy..."));
+  EXPECT_THAT(changes({.lob_limit = 0}), ElementsAre("doc +1,?", "doc 1,?>1,?"));
+}
+
+TEST_F(Decoding, AMinimallyLoggedLoadStopsOnlyThoseWhoWantItsTable) {
+  db.create_table({.name = "dbo.bulk", .columns = {{"id", "int"}}});
+  commit([](auto& tx) { tx.bulk_load("dbo.bulk", {{1}, {2}}, false); });
+  commit([](auto& tx) { tx.remove("dbo.t", 0); });
+  const auto names_it = ThrowsMessage<InputError>(
+      testing::AllOf(HasSubstr("dbo.bulk at 0000"), HasSubstr("later full or differential")));
+  EXPECT_THAT([&] { changes(); }, names_it);
+  EXPECT_THAT([&] { rows(); }, names_it);
+  EXPECT_THAT(changes({.excluded_tables = {"bulk"}}), ElementsAre("t -1,a"));
+}
+
+TEST_F(Decoding, ALogWhoseBaseIsLostGivesWhatItSpellsOut) {
+  commit([](auto& tx) { tx.set("dbo.t", 0, "v", "z"); });
+  commit([](auto& tx) { tx.remove("dbo.t", 1); });
+  const testdata::BackupFiles log = db.log_backup();
+  commit([](auto& tx) { tx.remove("dbo.t", 0); });
+  db.log_backup();
+  const auto source = open({.paths = {log.paths[0], db.full_backup().paths[0]}});
+  EXPECT_THROW(change_lines(source->changes({full_.last_lsn}, {})), InputError);
+  EXPECT_THAT(change_lines(source->changes({full_.last_lsn}, {.partial = true})),
+              ElementsAre("t 1,?>1,?", "t -2,b"));
+}
+
+TEST_F(Decoding, ASavedStateOutlivesTheLogThatItRedid) {
+  const testdata::TempFolder state;
+  const SourceOptions options{.state_folder = state.path() + "/state"};
+  testdata::Transaction across = db.begin();
+  across.set("dbo.t", 1, "v", "open");
+  Lsn position = full_.last_lsn;
+  std::string previous = "a";
+  for (const std::string value : {"one", "two", "three"}) {
+    commit([&](auto& tx) { tx.set("dbo.t", 0, "v", value); });
+    const testdata::BackupFiles log = db.log_backup();
+    const auto source = open(options);
+    ChangeStream stream = source->changes({position}, {});
+    EXPECT_THAT(change_lines(stream), ElementsAre(fmt::format("t 1,{}>1,{}", previous, value)));
+    source->save_state(stream);
+    std::filesystem::remove(log.paths[0]);
+    position = log.last_lsn;
+    previous = value;
+  }
+  across.commit();
+  db.log_backup();
+  EXPECT_THROW(change_lines(open()->changes({position}, {})), InputError);
+  EXPECT_THAT(change_lines(open(options)->changes({position}, {})), ElementsAre("t 2,b>2,open"));
+  EXPECT_EQ(std::filesystem::status(options.state_folder).permissions(), std::filesystem::perms::owner_all);
+}
+
+TEST_F(Decoding, ASavedStateIsNotUsedForATableThatItPassedOver) {
+  const testdata::TempFolder state;
+  const SourceOptions options{.state_folder = state.path()};
+  commit([](auto& tx) { tx.set("dbo.t", 0, "v", "unseen"); });
+  const Lsn position = db.log_backup().last_lsn;
+  {
+    const auto source = open(options);
+    ChangeStream stream = source->changes({}, {.tables = {"doc"}});
+    change_lines(stream);
+    source->save_state(stream);
+    EXPECT_THAT([&] { open(options); }, ThrowsMessage<Error>(HasSubstr("in use by another run")));
+  }
+  commit([](auto& tx) { tx.set("dbo.t", 0, "v", "seen"); });
+  db.log_backup();
+  EXPECT_THAT(change_lines(open(options)->changes({position}, {})), ElementsAre("t 1,unseen>1,seen"));
+}
+
+// Two databases of one family, alike but for one value, stand for a redo that went wrong.
+TEST(Verify, FindsAPageThatDiffers) {
+  ScriptedDatabase one;
+  ScriptedDatabase other;
+  const auto script = [](ScriptedDatabase& server, const char* value) {
+    std::vector<std::string> paths{server.db.full_backup().paths[0]};
+    testdata::Transaction transaction = server.db.begin();
+    transaction.insert("dbo.t", {1, value});
+    transaction.commit();
+    paths.push_back(server.db.full_backup().paths[0]);
+    paths.push_back(server.db.log_backup().paths[0]);
+    return paths;
+  };
+  std::vector<std::string> paths = script(one, "a");
+  EXPECT_TRUE(verify(*one.open()).passed());
+  paths[1] = script(other, "b")[1];
+  const Verification result = verify(*one.open({.paths = paths}));
+  EXPECT_THAT(result.pages.differences, ElementsAre(HasSubstr("slot 0 differs")));
+}
+
+TEST(Verify, RedonePagesEqualThoseThatRealServersWrote) {
+  for (const char* name : {"attractions", "book-cards", "dataportal", "halloween", "locations", "menu",
+        "nerddinner", "restoretime-2016", "shop-2022", "stripes", "turkish-library"}) {
+    const std::optional<std::string> folder = corpus_case(name);
+    if (!folder) {
+      GTEST_SKIP() << kNoSharedFiles;
+    }
+    Observer silent;
+    Source source({.paths = {*folder}}, silent);
+    const PageComparison pages = verify(source).pages;
+    EXPECT_THAT(pages.differences, ElementsAre()) << name;
+    EXPECT_GT(pages.redone, 0) << name;
+    EXPECT_GT(pages.allocations_compared, 0) << name;
+  }
+}
+
+}  // namespace
+}  // namespace trnkit
