@@ -12,8 +12,6 @@
 namespace trnkit {
 namespace {
 
-using Stage = TableState::Stage;
-
 Shaping shaping_of(const ReplayOptions& options) {
   const TaskSettings& settings = options.settings;
   if (options.decode.partial) {
@@ -105,20 +103,22 @@ class TableReview {
           source.qualified_name());
     }
     added_.push_back(&task_.mapper.map_of(source).mapped());
-    state_.edit(source.id) = {
-        .name = added_.back()->qualified_name(),
-        .stage = options_.load || !state_.is_new() ? Stage::planned : Stage::adopting};
+    state_.edit(source.id) = {.name = added_.back()->qualified_name(),
+                              .stage = options_.load || !state_.is_new()
+                                           ? TableState::Stage::planned
+                                           : TableState::Stage::adopting};
   }
 
   void review(const Table& source) {
     const TableMap& now = task_.mapper.map_of(source);
     const auto names_it = [&](const std::string& name) { return is_named_by(name, source); };
-    const Stage stage = state_.tables().at(source.id).stage;
+    const TableState::Stage stage = state_.tables().at(source.id).stage;
     if (restarts_ || (reloads_ && std::ranges::any_of(options_.reload, names_it)) ||
-        stage == Stage::planned || stage == Stage::stale) {
+        stage == TableState::Stage::planned || stage == TableState::Stage::stale) {
       state_.forget_slices(source.id);
-      state_.edit(source.id) = {.name = now.mapped().qualified_name(),
-                                .stage = stage == Stage::planned ? stage : Stage::stale};
+      state_.edit(source.id) = {
+          .name = now.mapped().qualified_name(),
+          .stage = stage == TableState::Stage::planned ? stage : TableState::Stage::stale};
       return;
     }
     const TableMap& then = earlier_.map_of(source);
@@ -132,7 +132,7 @@ class TableReview {
   }
 
   void forget(ObjectId id, const std::string& name) {
-    const bool holds_nothing = state_.tables().at(id).stage == Stage::planned;
+    const bool holds_nothing = state_.tables().at(id).stage == TableState::Stage::planned;
     if (!options_.forget_tables && !restarts_ && !holds_nothing) {
       throw UsageError(
           "the task has {}, which is no longer selected; leave it behind with --forget-tables",
@@ -268,9 +268,10 @@ class Replay {
   void adopt_tables(ReplayTask& task, Snapshot& snapshot) {
     for (const Table* table : snapshot.tables()) {
       const auto known = task.state().tables().find(table->id);
-      if (known != task.state().tables().end() && known->second.stage == Stage::adopting) {
+      if (known != task.state().tables().end() &&
+          known->second.stage == TableState::Stage::adopting) {
         task.target.adopt(mapper_.map_of(*table).mapped());
-        task.state().edit(table->id).stage = Stage::ready;
+        task.state().edit(table->id).stage = TableState::Stage::ready;
         task.commit();
       }
     }

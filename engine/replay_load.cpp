@@ -56,19 +56,18 @@ class Load {
   };
 
   void begin(const Loading& loading) {
-    using Stage = TableState::Stage;
     const ObjectId id = loading.table.id;
     const TableState& table = state_.tables().at(id);
-    if (table.stage == Stage::loading && table.layout != loading.layout) {
+    if (table.stage == TableState::Stage::loading && table.layout != loading.layout) {
       // Another base cuts its slices elsewhere.
-      state_.edit(id).stage = Stage::stale;
+      state_.edit(id).stage = TableState::Stage::stale;
       state_.forget_slices(id);
       task_.commit();
     }
-    if (table.stage != Stage::loading) {
-      task_.target.begin_load(loading.table, table.stage == Stage::stale);
+    if (table.stage != TableState::Stage::loading) {
+      task_.target.begin_load(loading.table, table.stage == TableState::Stage::stale);
       TableState& edited = state_.edit(id);
-      edited.stage = Stage::loading;
+      edited.stage = TableState::Stage::loading;
       edited.layout = loading.layout;
       edited.loaded = 0;
       task_.commit();

@@ -92,7 +92,7 @@ TEST_P(Targets, KeyShiftsSwapsAndDuplicateRowsAreRight) {
   commit([](auto& tx) {
     std::vector<std::pair<testdata::RowId, testdata::Row>> shifted;
     for (int i = 1; i <= 100; ++i) {
-      shifted.push_back({i - 1, {i + 1, 101 - i}});
+      shifted.push_back({static_cast<testdata::RowId>(i - 1), {i + 1, 101 - i}});
     }
     tx.update_keys("dbo.t", shifted);
   });

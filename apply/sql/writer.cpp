@@ -9,8 +9,6 @@
 namespace trnkit {
 namespace {
 
-using Cause = RowRefused::Cause;
-
 constexpr size_t side_of(Action action) { return action == Action::remove ? 0 : 1; }
 
 const char* verb(Action action) {
@@ -21,9 +19,9 @@ std::span<const u32> places_of(const BudgetedArray<u32>& places) {
   return {places.begin(), places.size()};
 }
 
-OnError policy_for(const ErrorPolicy& policy, Action action, Cause cause) {
-  if (cause == Cause::value || cause == Cause::too_long) {
-    return cause == Cause::value ? policy.value : policy.too_long;
+OnError policy_for(const ErrorPolicy& policy, Action action, RowRefused::Cause cause) {
+  if (cause == RowRefused::Cause::value || cause == RowRefused::Cause::too_long) {
+    return cause == RowRefused::Cause::value ? policy.value : policy.too_long;
   }
   return action == Action::insert   ? policy.insert
          : action == Action::update ? policy.update
@@ -114,11 +112,12 @@ void SqlWriter::write(const Rows& rows, Action action, size_t side) {
         run_ordered(workers_, next, encode, [&](const Buffer& chunk) { sink(chunk.view()); });
       });
   if (found < rows.places.size()) {
-    throw RowRefused(Cause::missing, action == Action::insert ? "the target passed over the row"
-                                                              : "the target has no such row");
+    throw RowRefused(RowRefused::Cause::missing, action == Action::insert
+                                                     ? "the target passed over the row"
+                                                     : "the target has no such row");
   }
   if (found > rows.places.size()) {
-    throw RowRefused(Cause::constraint, "several rows of the target have this key");
+    throw RowRefused(RowRefused::Cause::constraint, "several rows of the target have this key");
   }
 }
 
@@ -203,7 +202,7 @@ void SqlWriter::update_carefully(const Rows& rows) {
   std::vector<u32> trades;
   bool may_replace_all = true;
   const auto collect = [&](const Rows& row, const RowRefused& refusal) {
-    if (refusal.cause() != Cause::duplicate) {
+    if (refusal.cause() != RowRefused::Cause::duplicate) {
       return handle(row, Action::update, refusal);
     }
     trades.push_back(row.places[0]);
@@ -238,8 +237,8 @@ void SqlWriter::handle(const Rows& row, Action action, const RowRefused& refusal
   const ErrorPolicy& errors = options_.sql.errors;
   OnError policy = policy_for(errors, action, refusal.cause());
   if (policy == OnError::repair) {
-    const bool upsert = action == Action::insert && refusal.cause() == Cause::duplicate;
-    const bool missing = action != Action::insert && refusal.cause() == Cause::missing;
+    const bool upsert = action == Action::insert && refusal.cause() == RowRefused::Cause::duplicate;
+    const bool missing = action != Action::insert && refusal.cause() == RowRefused::Cause::missing;
     if (missing && action == Action::remove) {
       return;
     }
@@ -302,7 +301,7 @@ void SqlWriter::write_slice(const SqlTable& table, const LoadSlice& slice) {
           run_ordered(workers_, next, encode, [&](const Buffer& chunk) { sink(chunk.view()); });
         });
     if (written != rows) {
-      throw RowRefused(Cause::missing, "the target passed over a row");
+      throw RowRefused(RowRefused::Cause::missing, "the target passed over a row");
     }
   });
   for (part = slice.first_part; refused && part < slice.end_part; ++part) {
