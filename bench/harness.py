@@ -1,0 +1,90 @@
+"""What the side-by-side measurements share: timing, inputs, servers and the result."""
+import contextlib
+import os
+import statistics
+import subprocess
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Callable, Iterator, Sequence
+
+ROOT = Path(__file__).resolve().parent.parent
+Command = Sequence[str | Path | int]
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """Two rates on the same work, where more is better, and the least `ours / peer` wanted."""
+    name: str
+    ours: float
+    peer: float
+    unit: str
+    target: float
+
+    @property
+    def value(self) -> float:
+        return self.ours / self.peer
+
+
+def output_of(command: Command, stdin: str | None = None) -> str:
+    done = subprocess.run([str(word) for word in command], input=stdin, text=True,
+                          capture_output=True)
+    if done.returncode != 0:
+        raise RuntimeError(f"{command} exited with {done.returncode}: {done.stderr}")
+    return done.stdout
+
+
+def seconds_of(command: Command) -> float:
+    """Times a whole process whose output goes to /dev/null."""
+    start = time.perf_counter()
+    done = subprocess.run([str(word) for word in command], stdout=subprocess.DEVNULL,
+                          stderr=subprocess.PIPE, text=True)
+    took = time.perf_counter() - start
+    if done.returncode != 0:
+        raise RuntimeError(f"{command} exited with {done.returncode}: {done.stderr}")
+    return took
+
+
+def median_of(runs: int, measure: Callable[[], float]) -> float:
+    return statistics.median(measure() for _ in range(runs))
+
+
+def median_seconds(runs: int, command: Command) -> float:
+    return median_of(runs, lambda: seconds_of(command))
+
+
+def require(what: str, got: object, expected: object) -> None:
+    """A fast wrong answer must not count."""
+    if got != expected:
+        raise RuntimeError(f"{what}: got {got}, expected {expected}")
+
+
+def generated(trnkit: Path, work: Path, workload: str, *options: str | int) -> Path:
+    """The folder of a generated database, which is made once for each set of options."""
+    folder = work / "".join([workload, *map(str, options)]).replace("--", "_")
+    if not folder.exists():
+        unfinished = folder.with_name(f"{folder.name}.{os.getpid()}")
+        output_of([trnkit, "generate", unfinished, "--workload", workload, *options])
+        unfinished.rename(folder)
+    return folder
+
+
+@dataclass(frozen=True)
+class Server:
+    kind: str
+    home: Path
+    url: str
+
+    def sql(self, text: str) -> str:
+        return output_of([ROOT / "scripts/servers", "sql", self.kind, self.home], text)
+
+
+@contextlib.contextmanager
+def server(kind: str, home: Path, options: str = "") -> Iterator[Server]:
+    """Runs `postgresql`, `mariadb` or `mysql` on loopback."""
+    script = ROOT / "scripts/servers"
+    url = output_of(["env", f"TRNKIT_SERVER_OPTIONS={options}", script, "start", kind, home])
+    try:
+        yield Server(kind, home, url.strip())
+    finally:
+        output_of([script, "stop", kind, home])
