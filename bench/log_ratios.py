@@ -1,0 +1,99 @@
+"""Reading a log, beside the log tools of PostgreSQL and MariaDB on the same changes."""
+import json
+import re
+import subprocess
+import time
+from pathlib import Path
+
+import orders
+from harness import (ROOT, Command, Ratio, generated, median_of, median_seconds, output_of,
+                     require, server)
+
+CHANGES = 1_000_000
+
+
+def count_lines(command: Command, start: bytes) -> int:
+    with subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE) as process:
+        return sum(re.match(start, line) is not None for line in process.stdout or ())
+
+
+def binlog_rate(trnkit: Path, backups: Path, runs: int) -> float:
+    """Has MariaDB log the same changes, and times mariadb-binlog on that log."""
+    home = backups.with_name(backups.name + ".mariadb")
+    if not home.exists():
+        options = "--log-bin=binlog --binlog-format=ROW --innodb-flush-log-at-trx-commit=0"
+        with server("mariadb", home, options) as mariadb:
+            orders.load_base(mariadb, "orders", orders.base_file(trnkit, backups))
+            mariadb.sql("RESET MASTER")
+            orders.apply_one_by_one(trnkit, mariadb, "orders",
+                                    orders.changes_file(trnkit, backups), CHANGES)
+    command: Command = ["mariadb-binlog", "-v", "--base64-output=decode-rows",
+                        *sorted(home.glob("data/binlog.0*"))]
+    require("changes in the binary log", count_lines(command, b"### (INS|UPD|DEL)"), CHANGES)
+    return CHANGES / median_seconds(runs, command)
+
+
+def postgresql_rates(trnkit: Path, backups: Path, runs: int) -> tuple[float, float]:
+    """The records a second of pg_waldump, and the changes a second of wal2json."""
+    home = backups.with_name(backups.name + ".postgresql")
+    fresh = not home.exists()
+    options = "-c wal_level=logical -c fsync=off -c max_wal_size=8GB -c autovacuum=off"
+    with server("postgresql", home, options) as postgres:
+        if fresh:
+            orders.load_base(postgres, "orders", orders.base_file(trnkit, backups))
+            postgres.sql("ALTER TABLE orders REPLICA IDENTITY FULL;"
+                         "SELECT pg_create_logical_replication_slot('bench', 'wal2json')")
+            orders.apply_one_by_one(trnkit, postgres, "orders",
+                                    orders.changes_file(trnkit, backups), CHANGES)
+        start, end, programs = postgres.sql(
+            "SELECT confirmed_flush_lsn, pg_current_wal_flush_lsn(), setting "
+            "FROM pg_replication_slots, pg_config WHERE name = 'BINDIR'").split()
+
+        def decode() -> float:
+            began = time.perf_counter()
+            count = postgres.sql("SELECT count(*) FROM pg_logical_slot_peek_changes('bench', NULL,"
+                                 "NULL, 'format-version', '2', 'include-transaction', 'false')")
+            require("changes from wal2json", int(count), CHANGES)
+            return time.perf_counter() - began
+
+        wal2json = CHANGES / median_of(runs, decode)
+    dump: Command = [Path(programs, "pg_waldump"), "--stats", "-p", home / "data/pg_wal",
+                     "-s", start, "-e", end]
+    records = int(output_of(dump).splitlines()[-1].split()[1])
+    return records / median_seconds(runs, dump), wal2json
+
+
+def changes_rate(trnkit: Path, backups: Path, runs: int, *options: str) -> float:
+    command: Command = [trnkit, "changes", backups, *options]
+    require("changes", count_lines(command, b'{"op":"(insert|update|delete)"'), CHANGES)
+    return CHANGES / median_seconds(runs, command)
+
+
+def xpress_ratio(trnkit: Path, runs: int) -> Ratio:
+    report = json.loads(output_of(
+        ["env", "-C", ROOT, trnkit.with_name("bench_stages"), "--benchmark_filter=^xpress",
+         f"--benchmark_repetitions={max(runs, 2)}", "--benchmark_format=json"]))
+    ours, peer = (entry for entry in report["benchmarks"] if entry["name"].endswith("_median"))
+    return Ratio(f"XPRESS, {ours['label']} / wimlib", ours["bytes_per_second"],
+                 peer["bytes_per_second"], "B/s", 1.0)
+
+
+def measure(trnkit: Path, work: Path, runs: int) -> list[Ratio]:
+    mixed, inserts = (generated(trnkit, work, name, "--changes", CHANGES, "--no-expected")
+                      for name in ("orders", "inserts"))
+    waldump, wal2json = postgresql_rates(trnkit, mixed, runs)
+    binlog = binlog_rate(trnkit, mixed, runs)
+    binlog_of_inserts = binlog_rate(trnkit, inserts, runs)
+    stats: Command = [trnkit, "records", "--stats", "--json", "--threads", 1, mixed]
+    records = json.loads(output_of(stats))["records"] / median_seconds(runs, stats)
+    ours = changes_rate(trnkit, mixed, runs)
+    return [
+        Ratio("records --stats, one thread / pg_waldump", records, waldump, "records/s", 3),
+        Ratio("changes, inserts / mariadb-binlog", changes_rate(trnkit, inserts, runs),
+              binlog_of_inserts, "changes/s", 5),
+        Ratio("changes, orders / mariadb-binlog", ours, binlog, "changes/s", 15),
+        Ratio("changes, orders / wal2json", ours, wal2json, "changes/s", 15),
+        Ratio("changes, two threads / one", changes_rate(trnkit, mixed, runs, "--threads", "2"),
+              changes_rate(trnkit, mixed, runs, "--threads", "1"), "changes/s", 1.7),
+        xpress_ratio(trnkit, runs),
+    ]
