@@ -34,10 +34,10 @@ bool is_same_file(const std::string& path, const struct stat& wanted) {
 
 }  // namespace
 
-Guid DatabaseIdentity::fork_at(Lsn lsn) const {
+Guid DatabaseIdentity::fork_before(Lsn position) const {
   Guid id = line.empty() ? Guid{} : line.front().id;
   for (const Fork& fork : line) {
-    id = fork.start <= lsn ? fork.id : id;
+    id = fork.start < position ? fork.id : id;
   }
   return id;
 }
@@ -94,6 +94,14 @@ struct Inventory::State {
 
   Planner planner() { return {*timeline, unreadable, options.follow, warnings}; }
 
+  const BaseEntry* base_before(Lsn point) const {
+    const BaseEntry* newest = nullptr;
+    for (const BaseEntry& base : timeline->bases()) {
+      newest = !base.flaw && base.end <= point ? &base : newest;
+    }
+    return newest;
+  }
+
   InputOptions options;
   Observer& observer;
   Warnings warnings;
@@ -137,6 +145,16 @@ Chain Inventory::chain_for_changes(std::optional<Lsn> from, std::optional<Lsn> e
 
 Chain Inventory::chain_for_snapshot(std::optional<Lsn> cut) const {
   return state_->planner().for_snapshot(cut.value_or(Lsn::max()));
+}
+
+std::shared_ptr<const Base> Inventory::newest_base(Lsn point) const {
+  const BaseEntry* base = state_->base_before(point);
+  return base == nullptr ? nullptr : base->open();
+}
+
+std::optional<Lsn> Inventory::end_of_newest_base(Lsn point) const {
+  const BaseEntry* base = state_->base_before(point);
+  return base == nullptr ? std::nullopt : std::optional(base->end);
 }
 
 std::vector<Chain> Inventory::all_chains() const { return state_->planner().all_chains(); }
@@ -221,6 +239,11 @@ std::vector<std::string> Inventory::awaited() const {
     }
   }
   const Timeline& timeline = *state_->timeline;
+  for (const BaseEntry& base : timeline.bases()) {
+    if (base.flaw && base.flaw->kind == Flaw::Kind::incomplete && !end_of_newest_base(Lsn::max())) {
+      reasons.push_back(base.flaw->message);
+    }
+  }
   for (const BackupSetPtr& set : timeline.lost_logs()) {
     if (set->flaw->kind == Flaw::Kind::incomplete && set->header.end > state_->reached) {
       reasons.push_back(set->flaw->message);

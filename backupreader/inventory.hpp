@@ -37,8 +37,8 @@ struct DatabaseIdentity {
   Guid family{};           // survives restores; zero if the input is only an .ldf
   std::vector<Fork> line;  // the chosen fork, last, after those of its ancestors that are known
 
-  // The fork that holds an LSN.
-  Guid fork_at(Lsn lsn) const;
+  // The fork of the last record before a position.
+  Guid fork_before(Lsn position) const;
 };
 
 // "6F9619FF-8B86-D011-B42D-00C04FC964FF", as SQL Server prints it.
@@ -91,6 +91,11 @@ class Inventory {
   // For the rows as of `cut`, or of the end of the input: the newest base that ends at or before
   // it. Throws InputError as above, and if the cut is before every base.
   Chain chain_for_snapshot(std::optional<Lsn> cut) const;
+
+  // The newest readable base that ends at or before `point`, whatever log there is; null if there
+  // is none. Asking only for its end opens nothing.
+  std::shared_ptr<const Base> newest_base(Lsn point) const;
+  std::optional<Lsn> end_of_newest_base(Lsn point) const;
 
   // Every base with the unbroken log around it, by rising `end`. Throws InputError if a backup
   // cannot be read; gaps are left to the caller.

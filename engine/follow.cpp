@@ -4,11 +4,33 @@
 #include <thread>
 
 namespace trnkit {
+namespace {
+
+void warn_of_awaited(Source& source, std::set<std::string>& reported) {
+  for (const std::string& awaited : source.inventory().awaited()) {
+    if (reported.insert(awaited).second) {
+      source.services().observer.warn("waiting: " + awaited);
+    }
+  }
+}
+
+}  // namespace
 
 void FollowOptions::sleep(double seconds) const {
   constexpr double kStep = 0.05;
   for (double left = seconds; left > 0 && !stop_requested(); left -= kStep) {
     std::this_thread::sleep_for(std::chrono::duration<double>(std::min(left, kStep)));
+  }
+}
+
+void await_base(Source& source, const FollowOptions& follow) {
+  std::set<std::string> reported;
+  while (follow.enabled && !follow.stop_requested() &&
+         !source.inventory().end_of_newest_base(Lsn::max()) &&
+         !source.inventory().awaited().empty()) {
+    warn_of_awaited(source, reported);
+    follow.sleep(follow.poll_seconds);
+    source.rescan();
   }
 }
 
@@ -23,6 +45,11 @@ std::optional<Lsn> resolve_until(Source& source, const std::string& until, bool 
   }
 }
 
+std::optional<Lsn> resolve_from(Source& source, const Window& window, bool following) {
+  const bool has_end = resolve_until(source, window.until, following).has_value();
+  return source.resolve({window.from, has_end ? window.until : ""}).from;
+}
+
 ChangeFeed::ChangeFeed(Source& source, std::optional<Lsn> from, std::string until,
                        DecodeOptions options, FollowOptions follow)
     : source_(source),
@@ -31,10 +58,13 @@ ChangeFeed::ChangeFeed(Source& source, std::optional<Lsn> from, std::string unti
       follow_(follow),
       position_(from),
       end_(resolve_until(source, until_, follow.enabled)) {
-  if (from && end_) {
-    end_ = std::max(*from, *end_);
-  }
+  start_stream();
+}
+
+void ChangeFeed::start_stream() {
+  end_ = end_ ? std::max(end_, position_) : end_;
   stream_ = source_.changes({position_, end_}, options_);
+  base_end_ = position_ ? source_.inventory().end_of_newest_base(*position_) : std::nullopt;
 }
 
 std::optional<ChangeBatch> ChangeFeed::next() {
@@ -49,19 +79,20 @@ std::optional<ChangeBatch> ChangeFeed::next() {
   return batch;
 }
 
-bool ChangeFeed::wait() {
+bool ChangeFeed::wait(const std::function<void()>& on_poll) {
+  source_.save_state(*stream_);
   if (!follow_.enabled || (end_ && position_ >= end_)) {
     return false;
   }
+  options_.tables_may_be_gone = true;
   while (!follow_.stop_requested()) {
-    for (const std::string& awaited : source_.inventory().awaited()) {
-      if (reported_.insert(awaited).second) {
-        source_.services().observer.warn(awaited);
-      }
-    }
+    warn_of_awaited(source_, reported_);
     follow_.sleep(follow_.poll_seconds);
     if (!follow_.stop_requested() && source_.rescan() && reach_further()) {
       return true;
+    }
+    if (on_poll) {
+      on_poll();
     }
   }
   for (const Gap& gap : source_.inventory().gaps()) {
@@ -72,21 +103,32 @@ bool ChangeFeed::wait() {
   return false;
 }
 
+// The old base may be deleted soon, and the pages that were changed since would only pile up.
+bool ChangeFeed::move_to_newer_base() {
+  if (source_.inventory().end_of_newest_base(*position_) <= base_end_ || !stream_->redo_state()) {
+    return false;
+  }
+  try {
+    start_stream();
+    return true;
+  } catch (const InputError&) {
+    return false;  // the log since that base is gone, which this stream does not need
+  }
+}
+
 bool ChangeFeed::reach_further() {
-  if (!end_ && (end_ = resolve_until(source_, until_, true))) {
-    end_ = std::max(end_, position_);
-    stream_ = source_.changes({position_, end_}, options_);
+  const bool finds_end = !end_ && (end_ = resolve_until(source_, until_, true));
+  if (finds_end || !position_) {
+    start_stream();
     return true;
   }
-  if (!position_) {
-    stream_ = source_.changes({}, options_);
-    return true;
-  }
-  Log log = source_.inventory().log_from(*position_);
+  const Log log = source_.inventory().log_from(*position_);
   if (log.segments.empty()) {
     return false;
   }
-  stream_->extend(std::move(log));
+  if (!move_to_newer_base()) {
+    stream_->extend(log);
+  }
   return true;
 }
 

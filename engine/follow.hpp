@@ -19,8 +19,14 @@ struct FollowOptions {
   void sleep(double seconds) const;
 };
 
+// When following, waits while the only base is half copied or lacks a stripe.
+void await_base(Source& source, const FollowOptions& follow);
+
 // The commit before which `until` ends. Nothing if it is empty, or if more log may yet reach it.
 std::optional<Lsn> resolve_until(Source& source, const std::string& until, bool following);
+
+// The first commit that a window selects. Nothing if its `from` is empty.
+std::optional<Lsn> resolve_from(Source& source, const Window& window, bool following);
 
 //   do {
 //     while (auto batch = feed.next()) { ... }
@@ -33,11 +39,17 @@ class ChangeFeed {
   // Nothing at the end of the log so far, and between transactions once a stop is requested.
   std::optional<ChangeBatch> next();
 
-  // Waits for more log, and warns of whatever holds it up. False if the run is over. Throws
-  // InputError if it is stopped with log missing before backups that have arrived.
-  bool wait();
+  // Every commit before this has been given.
+  std::optional<Lsn> position() const { return position_; }
+
+  // Call when all that was given is safely delivered. Saves the state, waits for more log, and
+  // warns of whatever holds it up. False if the run is over. Throws InputError if it is stopped
+  // with log missing before backups that have arrived.
+  bool wait(const std::function<void()>& on_poll = {});
 
  private:
+  void start_stream();
+  bool move_to_newer_base();
   bool reach_further();
 
   Source& source_;
@@ -47,6 +59,7 @@ class ChangeFeed {
   std::optional<Lsn> position_;
   std::optional<Lsn> end_;
   std::optional<ChangeStream> stream_;
+  std::optional<Lsn> base_end_;  // of the newest base that the stream could have started from
   bool between_transactions_ = true;
   std::set<std::string> reported_;
 };

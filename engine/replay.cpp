@@ -43,12 +43,13 @@ Lsn first_cut(Source& source, const ReplayOptions& options) {
   if (!options.load && options.window.from.empty()) {
     throw UsageError("--no-load needs --from, the first commit that the target lacks");
   }
+  if (const std::optional<Lsn> from =
+          resolve_from(source, options.window, options.follow.enabled)) {
+    return *from;
+  }
   const std::optional<Lsn> end =
       resolve_until(source, options.window.until, options.follow.enabled);
-  if (options.window.from.empty()) {
-    return source.inventory().chain_for_snapshot(end).base->facts().end;
-  }
-  return *source.resolve({options.window.from, end ? options.window.until : ""}).from;
+  return source.inventory().chain_for_snapshot(end).base->facts().end;
 }
 
 bool is_named_by(const std::string& name, const Table& table) {
@@ -198,19 +199,31 @@ class Replay {
   TaskStatus attempt() {
     const std::unique_ptr<Target> target = options_.open(target_options_, source_.services());
     ReplayTask task(source_, options_, mapper_, *target);
+    note_progress(task);
+    try {
+      bool loaded = prepare(task);
+      while (loaded && !apply_changes(task)) {
+        Snapshot snapshot = snapshot_for(task, false);
+        loaded = load_tables(task, snapshot);
+      }
+      return task.sync();
+    } catch (const ConnectionLost&) {
+      note_progress(task);
+      throw;
+    }
+  }
+
+  // The time for retries counts from the first failure since the target last took anything.
+  void note_progress(const ReplayTask& task) {
     if (std::exchange(ledger_, task.ledger()) != task.ledger()) {
       failing_since_.reset();
     }
-    bool loaded = prepare(task);
-    while (loaded && !apply_changes(task)) {
-      Snapshot snapshot = snapshot_for(task);
-      loaded = load_tables(task, snapshot);
-    }
-    return task.sync();
   }
 
-  Snapshot snapshot_for(ReplayTask& task) {
-    return source_.snapshot(task.state().position.resume_from, shaping_.decode_options(mapper_));
+  Snapshot snapshot_for(ReplayTask& task, bool selects_anew) {
+    DecodeOptions decoding = shaping_.decode_options(mapper_);
+    decoding.tables_may_be_gone = !selects_anew;
+    return source_.snapshot(task.state().position.resume_from, std::move(decoding));
   }
 
   void require_resumable(const TaskState& state) {
@@ -243,7 +256,7 @@ class Replay {
     if (state.position.events_done || (!reviews && state.all_ready())) {
       return true;
     }
-    Snapshot snapshot = snapshot_for(task);
+    Snapshot snapshot = snapshot_for(task, starts || state.shaping().tables != shaping_.tables);
     if (reviews) {
       TableReview(task, shaping_, reloads_).run(snapshot);
       task.target.sync();
@@ -283,21 +296,25 @@ class Replay {
   Shaping shaping_;
   Mapper mapper_;
   bool reloads_;                  // until that is committed
-  std::optional<Ledger> ledger_;  // as the last attempt found it
+  std::optional<Ledger> ledger_;  // as it was last known
   std::optional<Clock::time_point> failing_since_;
 };
 
 }  // namespace
 
 TaskStatus replay(Source& source, const ReplayOptions& options) {
+  await_base(source, options.follow);
   return Replay(source, options).run();
 }
 
 std::string plan_replay(Source& source, const ReplayOptions& options) {
   const Shaping shaping = shaping_of(options);
   Mapper mapper(shaping.mapping_options());
-  const Snapshot snapshot = source.snapshot(resolve_until(source, options.window.until, false),
-                                            shaping.decode_options(mapper));
+  DecodeOptions decoding = shaping.decode_options(mapper);
+  decoding.tables_may_be_gone = false;
+  decoding.schemas_only = true;
+  const Snapshot snapshot =
+      source.snapshot(resolve_until(source, options.window.until, false), std::move(decoding));
   mapper.check(snapshot.tables(), source.services().observer);
   std::vector<const Table*> tables;
   for (const Table* table : snapshot.tables()) {

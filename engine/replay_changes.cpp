@@ -25,7 +25,7 @@ class ChangeApplier {
       }
       commit_if_advanced();
       task_.sync();
-    } while (feed.wait());
+    } while (feed.wait([&] { task_.report_now_and_then(); }));
     return true;
   }
 
@@ -50,13 +50,15 @@ class ChangeApplier {
     passed_ = 0;
     oldest_ = oldest_.value_or(Clock::now());
     const size_t count = batch_->changes.size();
+    bool is_first_commit = open_.has_value();
     for (size_t at = 0; at < count; ++at) {
       const Change& change = batch_->changes[at];
       const Commit& commit = batch_->commits[change.commit];
       if (!open_ || open_->lsn != commit.lsn) {
         end_transaction();
-        const bool may_commit =
-            restructured_ || at - passed_ >= task_.options.settings.sql.batch_changes;
+        // Batches seldom end at a commit, so each one's first is a chance too.
+        const bool may_commit = std::exchange(is_first_commit, false) || restructured_ ||
+                                at - passed_ >= task_.options.settings.sql.batch_changes;
         if (may_commit && !reach_boundary(at)) {
           return false;
         }

@@ -11,15 +11,14 @@ constexpr size_t kPartsPerSlice = 64;
 class Load {
  public:
   Load(ReplayTask& task, Snapshot& snapshot) : task_(task), state_(task.state()) {
-    const Base::Facts base =
-        task.source.inventory().chain_for_snapshot(snapshot.cut()).base->facts();
+    const Lsn base_end = task.source.inventory().end_of_newest_base(snapshot.cut()).value_or(Lsn{});
     for (const Table* table : snapshot.tables()) {
       const auto known = state_.tables().find(table->id);
       if (known != state_.tables().end() && known->second.stage != TableState::Stage::ready) {
         tables_.push_back(
             {task.mapper.map_of(*table).mapped(), MappedScan(snapshot.scan(*table), task.mapper)});
         tables_.back().layout =
-            fmt::format("{} parts of {}", tables_.back().scan.parts(), base.end);
+            fmt::format("{} parts of {}", tables_.back().scan.parts(), base_end);
       }
     }
   }
@@ -28,6 +27,7 @@ class Load {
     for (const Loading& table : tables_) {
       begin(table);
     }
+    commit();
     task_.target.sync();
     std::vector<std::future<void>> lanes;
     for (unsigned lane = 1; lane < std::min<size_t>(task_.target.load_lanes(), slices_.size());
@@ -45,10 +45,13 @@ class Load {
       task_.observer.progress("Building indexes", i, tables_.size());
       end(tables_[i].table);
     }
+    commit();
     return true;
   }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   struct Loading {
     const Table& table;
     MappedScan scan;
@@ -70,7 +73,7 @@ class Load {
       edited.stage = TableState::Stage::loading;
       edited.layout = loading.layout;
       edited.loaded = 0;
-      task_.commit();
+      commit_now_and_then();
     }
     const size_t count =
         std::max<size_t>(1, round_up(loading.scan.parts(), kPartsPerSlice) / kPartsPerSlice);
@@ -115,7 +118,22 @@ class Load {
       edited.loaded += rows;
     }
     state_.forget_slices(table.id);
-    task_.commit();
+    commit_now_and_then();
+  }
+
+  // Thousands of small tables would each wait for the disk, and a large one's indexes must stay.
+  void commit_now_and_then() {
+    constexpr size_t kMostTables = 100;
+    if (++uncommitted_ == kMostTables || Clock::now() - committed_at_ > std::chrono::seconds(1)) {
+      commit();
+    }
+  }
+
+  void commit() {
+    if (std::exchange(uncommitted_, 0) != 0) {
+      task_.commit();
+    }
+    committed_at_ = Clock::now();
   }
 
   ReplayTask& task_;
@@ -125,6 +143,8 @@ class Load {
   std::atomic<size_t> next_ = 0;
   std::mutex mutex_;
   size_t done_ = 0;
+  size_t uncommitted_ = 0;  // tables that were begun or ended
+  Clock::time_point committed_at_ = Clock::now();
 };
 
 }  // namespace

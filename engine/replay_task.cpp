@@ -24,6 +24,10 @@ void ReplayTask::commit() {
 
 void ReplayTask::committed(const Ledger& updates) {
   update_ledger(ledger_, updates);
+  report_now_and_then();
+}
+
+void ReplayTask::report_now_and_then() {
   if (options.report && !ledger_.empty() && std::chrono::steady_clock::now() >= next_report_) {
     options.report(status(true));
     next_report_ = std::chrono::steady_clock::now() + std::chrono::seconds(1);
@@ -33,8 +37,8 @@ void ReplayTask::committed(const Ledger& updates) {
 TaskStatus ReplayTask::sync() {
   target.sync();
   update_ledger(ledger_, std::exchange(last_updates_, {}));
-  rejections_ = target.rejections();
-  if (!rejections_.empty()) {
+  const bool had_rejections = !std::exchange(rejections_, target.rejections()).empty();
+  if (had_rejections || !rejections_.empty()) {
     ledger_ = target.peek();  // which also tells of suspended tables
   }
   TaskStatus result = status(options.report != nullptr);

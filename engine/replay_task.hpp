@@ -28,6 +28,9 @@ class ReplayTask {
   // Hears of updates that the target has committed by itself.
   void committed(const Ledger& updates);
 
+  // Reports, unless that was done within the last second.
+  void report_now_and_then();
+
   // Waits for the last commit, and reports.
   TaskStatus sync();
 

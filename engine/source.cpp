@@ -174,6 +174,8 @@ void Source::save_state(ChangeStream& stream) {
   }
 }
 
+StateFolder* Source::state_folder() { return state_->saved ? &*state_->saved : nullptr; }
+
 Snapshot Source::snapshot(std::optional<Lsn> cut, DecodeOptions options) {
   Chain chain =
       state_->from_saved_state_or([this, cut] { return inventory().chain_for_snapshot(cut); }, cut);

@@ -13,6 +13,8 @@
 
 namespace trnkit {
 
+class StateFolder;
+
 struct SourceOptions {
   std::vector<std::string> paths;  // files and folders, in any order
   std::string database;            // needed if they hold several
@@ -58,6 +60,9 @@ class Source {
   // Call when the stream has given nothing more, and all that it gave is safely delivered. A later
   // stream from that position then redoes only new log. Does nothing without a state folder.
   void save_state(ChangeStream& stream);
+
+  // Null without one.
+  StateFolder* state_folder();
 
   // The transactions that committed before `cut`; without one, all.
   Snapshot snapshot(std::optional<Lsn> cut, DecodeOptions options);

@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include <fcntl.h>
 #include <sqlite3.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -29,8 +30,12 @@ StateDatabase::StateDatabase(const std::string& folder)
     : path_((folder.starts_with('/') ? folder : "./" + folder) + "/state.sqlite") {
   // SQLite gives its journal the file's own permissions.
   const bool has_folder = mkdir(folder.c_str(), S_IRWXU) == 0 || errno == EEXIST;
-  if (!has_folder ||
-      (mknod(path_.c_str(), S_IFREG | S_IRUSR | S_IWUSR, 0) != 0 && errno != EEXIST)) {
+  const int made =
+      has_folder ? open(path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR)
+                 : -1;
+  if (made >= 0) {
+    close(made);
+  } else if (errno != EEXIST) {
     throw Error("cannot make the state folder {}: {}", folder, errno_text());
   }
   sqlite3* opened = nullptr;
@@ -48,6 +53,10 @@ StateDatabase::~StateDatabase() = default;
 void StateDatabase::check(int status) const {
   if (status == SQLITE_BUSY) {
     throw Error("{} is in use by another run; each needs its own --state", path_);
+  }
+  if (status == SQLITE_FULL || status == SQLITE_IOERR) {
+    throw Error("cannot use {}: {}; once that is mended, the same command goes on", path_,
+                sqlite3_errmsg(database_.get()));
   }
   if (status != SQLITE_OK && status != SQLITE_DONE) {
     throw Error("{}: {}; the state folder can be deleted at the cost of redoing old log", path_,

@@ -23,6 +23,7 @@ constexpr std::array kStateSchema{
     "CREATE TABLE segments (id INTEGER PRIMARY KEY AUTOINCREMENT, vlf INTEGER, first_block INTEGER,"
     " parity INTEGER, size INTEGER, first_lsn BLOB, end_lsn BLOB)",
     "CREATE TABLE log (segment INTEGER, unit INTEGER, contents BLOB, PRIMARY KEY (segment, unit))",
+    "CREATE TABLE delivered (family BLOB, fork BLOB, selection BLOB, reached BLOB)",
     "PRAGMA user_version = 1"};
 
 struct SavedPosition {
@@ -159,8 +160,8 @@ StateFolder::StateFolder(const std::string& path)
     : database_(std::make_shared<StateDatabase>(path)) {
   i64 format = 0;
   database_->run("PRAGMA user_version", {}, [&](const auto& row) { format = row.integer(0); });
-  if (format > kStateFormat) {
-    throw Error("{} has format {}, which takes a later trnkit", database_->path(), format);
+  if (format != 0 && format != kStateFormat) {
+    throw Error("{} has format {}, which this trnkit cannot read", database_->path(), format);
   }
   if (format == 0) {
     database_->run("BEGIN");
@@ -176,20 +177,16 @@ std::optional<Chain> StateFolder::chain_for(const Inventory& inventory, Lsn poin
   const std::optional<SavedPosition> position = read_position(*database_);
   const DatabaseIdentity& identity = inventory.database();
   if (!position || position->reached > point || position->family != identity.family ||
-      position->fork != identity.fork_at(position->oldest_open)) {
+      position->fork != identity.fork_before(position->reached)) {
     return std::nullopt;
   }
-  std::shared_ptr<const Base> beneath;
-  for (const Chain& chain : inventory.all_chains()) {
-    const Base::Facts& facts = chain.base->facts();
-    if (facts.end > position->reached && facts.end <= point) {
-      return std::nullopt;  // a nearer start
-    }
-    if (facts.end >= position->base_end && facts.end <= position->reached && !facts.is_data_file) {
-      beneath = chain.base;
-    }
+  // A base that ends after the saved position is a nearer start.
+  const std::optional<Lsn> base_end = inventory.end_of_newest_base(point);
+  if (!base_end || base_end < position->base_end || base_end > position->reached) {
+    return std::nullopt;
   }
-  if (!beneath) {
+  const std::shared_ptr<const Base> beneath = inventory.newest_base(point);
+  if (beneath->facts().is_data_file) {
     return std::nullopt;
   }
   Chain chain{std::make_shared<StateBase>(database_, beneath, *position, std::move(plain_chain)),
@@ -199,6 +196,29 @@ std::optional<Chain> StateFolder::chain_for(const Inventory& inventory, Lsn poin
   }
   append_log(chain.log, inventory.log_from(position->reached));
   return chain;
+}
+
+std::optional<Lsn> StateFolder::delivered(const DatabaseIdentity& database,
+                                          std::string_view selection) const {
+  std::optional<Lsn> reached;
+  database_->run("SELECT * FROM delivered", {}, [&](const StateDatabase::Row& row) {
+    reached = row.bytes(3).get<Lsn>(0);
+    const bool same_history = row.bytes(0).get<Guid>(0) == database.family &&
+                              row.bytes(1).get<Guid>(0) == database.fork_before(*reached);
+    if (!same_history || row.bytes(2).chars() != selection) {
+      throw UsageError(
+          "{} is of a run over {}; say where to start with --from, or give another --state",
+          database_->path(), same_history ? "other tables" : "another database or fork");
+    }
+  });
+  return reached;
+}
+
+void StateFolder::note_delivered(const DatabaseIdentity& database, std::string_view selection,
+                                 Lsn reached) {
+  database_->run(
+      "REPLACE INTO delivered (rowid, family, fork, selection, reached) VALUES (1, ?, ?, ?, ?)",
+      {database.family, database.fork_before(reached), selection, lsn_bytes(reached)});
 }
 
 void StateFolder::save_pages(const RedoState& state, Lsn changed_since) {
@@ -274,7 +294,7 @@ void StateFolder::save(const DatabaseIdentity& database, const RedoState& state)
     save_pages(state, continues ? old->reached : Lsn{});
     save_open_log(state);
     database_->run("INSERT INTO position VALUES (?, ?, ?, ?, ?)",
-                   {database.family, database.fork_at(state.oldest_open),
+                   {database.family, database.fork_before(state.pages.position()),
                     lsn_bytes(continues ? old->base_end : base->facts().end),
                     lsn_bytes(state.oldest_open), lsn_bytes(state.pages.position())});
     database_->run("COMMIT");

@@ -30,6 +30,11 @@ class StateFolder {
 
   void save(const DatabaseIdentity& database, const RedoState& state);
 
+  // The position of a reader that has no target to keep it in. Throws UsageError if it was noted
+  // for another database, fork or selection of tables.
+  std::optional<Lsn> delivered(const DatabaseIdentity& database, std::string_view selection) const;
+  void note_delivered(const DatabaseIdentity& database, std::string_view selection, Lsn reached);
+
  private:
   void save_pages(const RedoState& state, Lsn changed_since);
   void save_open_log(const RedoState& state);

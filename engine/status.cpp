@@ -91,11 +91,11 @@ TaskLag lag_behind(Source& source, Lsn position) {
     return lag;
   }
   CommitIndex& commits = source.commits();
-  const FoundCommit last = commits.at_or_before(lag.log_end);
-  lag.caught_up = last.lsn < position;
+  const std::optional<FoundCommit> last = commits.last();
+  lag.caught_up = !last || last->lsn < position;
   if (!lag.caught_up) {
-    lag.seconds =
-        std::max(0.0, seconds_of(last.time) - seconds_of(commits.at_or_before(position).time));
+    const CommitTime applied = commits.around(position).value_or(*last).time;
+    lag.seconds = std::max(0.0, seconds_of(last->time) - seconds_of(applied));
   }
   return lag;
 }

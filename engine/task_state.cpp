@@ -25,15 +25,6 @@ std::string slice_entry(ObjectId table, size_t slice) {
   return fmt::format("{}/{}", entry_name(kSliceEntry, table), slice);
 }
 
-// The fork of the last record before a position.
-std::string fork_before(const DatabaseIdentity& source, Lsn position) {
-  Guid fork = source.line.empty() ? Guid{} : source.line[0].id;
-  for (const Fork& next : source.line) {
-    fork = next.start < position ? next.id : fork;
-  }
-  return guid_text(fork);
-}
-
 void write_shaping(LedgerEntry& entry, const Shaping& shaping) {
   entry.set_list("tables", shaping.tables);
   entry.set_list("excluded_tables", shaping.excluded_tables);
@@ -76,7 +67,8 @@ DecodeOptions Shaping::decode_options(Mapper& mapper) const {
                            .excluded_tables = excluded_tables,
                            .lob_limit = lob_limit,
                            .assume_no_aborted_rows = assume_no_aborted_rows,
-                           .self_contained = true};
+                           .self_contained = true,
+                           .tables_may_be_gone = true};
   if (!mappings.empty()) {
     options.selects = [&mapper](const Table& table) { return mapper.selects(table); };
   }
@@ -154,7 +146,7 @@ void TaskState::require_family(const DatabaseIdentity& source, bool named) const
 }
 
 void TaskState::require_fork(const DatabaseIdentity& source) const {
-  const std::string fork = fork_before(source, position.resume_from);
+  const std::string fork = guid_text(source.fork_before(position.resume_from));
   if (fork != position.fork) {
     throw UsageError(
         "the target was fed from another recovery fork: at {} it followed {}, and these backups "
@@ -195,7 +187,7 @@ void TaskState::forget_slices(ObjectId table) {
 
 Ledger TaskState::updates(const DatabaseIdentity& source) {
   LedgerEntry place;
-  position.fork = fork_before(source, position.resume_from);
+  position.fork = guid_text(source.fork_before(position.resume_from));
   place.set("resume_from", to_string(position.resume_from));
   place.set("events_done", position.events_done ? std::to_string(*position.events_done) : "");
   place.set("reached", to_string(position.reached));

@@ -41,6 +41,7 @@ Validation validate(Source& source, const ValidateOptions& options) {
   DecodeOptions decoding = state.shaping().decode_options(mapper);
   if (!options.tables.empty()) {
     decoding.tables = options.tables;
+    decoding.tables_may_be_gone = false;
   }
   Snapshot snapshot = source.snapshot(state.position.resume_from, decoding);
   if (options.tables.empty() && snapshot.tables().size() != state.tables().size()) {

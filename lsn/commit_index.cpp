@@ -206,6 +206,26 @@ Lsn CommitIndex::cut(const TypedTime& time, Relation relation) {
   return piece.end;
 }
 
+std::optional<FoundCommit> CommitIndex::around(Lsn lsn) {
+  for (const IndexedLog& piece : pieces_) {
+    if (piece.end >= lsn && !piece.stretches.empty()) {
+      return at_or_before(std::max(lsn, piece.stretches.front().first.lsn));
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<FoundCommit> CommitIndex::last() const {
+  std::optional<FoundCommit> found;
+  for (const IndexedLog& piece : pieces_) {
+    if (!piece.stretches.empty()) {
+      const Stretch& stretch = piece.stretches.back();
+      found = {stretch.last.lsn, {stretch.last.time, stretch.offset()}};
+    }
+  }
+  return found;
+}
+
 FoundCommit CommitIndex::at_or_before(Lsn lsn) {
   const auto piece = std::ranges::find_if(
       pieces_, [&](const IndexedLog& log) { return log.first <= lsn && lsn <= log.end; });

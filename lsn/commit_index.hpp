@@ -58,6 +58,10 @@ class CommitIndex {
   // The last commit at or before `lsn`.
   FoundCommit at_or_before(Lsn lsn);
 
+  // The same, but where the log lacks that commit, the first one after. These never throw.
+  std::optional<FoundCommit> around(Lsn lsn);
+  std::optional<FoundCommit> last() const;
+
  private:
   std::vector<const IndexedLog*> pieces_covering(const TypedTime& time) const;
   void require_unambiguous(const TypedTime& time) const;

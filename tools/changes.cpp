@@ -1,8 +1,13 @@
+#include <absl/strings/str_join.h>
+
 #include "apply/encoders/encoder.hpp"
+#include "engine/state_folder.hpp"
+#include "lsn/point.hpp"
 #include "tools/commands.hpp"
 #include "tools/common_options.hpp"
 #include "tools/console.hpp"
 #include "tools/output_options.hpp"
+#include "tools/target_arguments.hpp"
 
 namespace trnkit {
 namespace {
@@ -12,19 +17,55 @@ struct ChangesArguments {
   DecodeArguments decode;
   OutputArguments output;
   Window window;
+  FollowArguments follow;
 };
 
+// A reader's place in the stream holds only for the tables that it read.
+std::string selection_text(const DecodeOptions& decode) {
+  return fmt::format("{:?} without {:?}", absl::StrJoin(decode.tables, ","),
+                     absl::StrJoin(decode.excluded_tables, ","));
+}
+
+ChangeFeed open_feed(Source& source, const Window& window, DecodeOptions decode,
+                     const FollowOptions& follow) {
+  await_base(source, follow);
+  std::optional<Lsn> from = resolve_from(source, window, follow.enabled);
+  if (const StateFolder* state = source.state_folder(); state != nullptr && !from) {
+    from = state->delivered(source.inventory().database(), selection_text(decode));
+    decode.tables_may_be_gone = from.has_value();
+    if (from) {
+      console().say("", "going on from " + checkpoint_text(*from));
+    }
+  }
+  return {source, from, window.until, std::move(decode), follow};
+}
+
 int run_changes(const ChangesArguments& arguments) {
-  Source source(arguments.input.apply(), console());
+  const FollowOptions follow = arguments.follow.apply();
+  if (follow.enabled && !arguments.output.path().empty() && arguments.output.path() != "-") {
+    throw UsageError("--output appears only when the run ends; with --follow, append with >>");
+  }
+  SourceOptions input = arguments.input.apply();
+  input.follow = follow.enabled;
+  Source source(std::move(input), console());
   const DecodeOptions decode = arguments.decode.options();
   const std::unique_ptr<Encoder> encoder =
       make_event_encoder(arguments.output.format(), arguments.output.options(source, decode));
   Output output(arguments.output.path());
-  ChangeStream stream = source.changes(source.resolve(arguments.window), decode);
-  encode_all(
-      *encoder, source.services().workers, [&] { return stream.next(); },
-      [&](ByteView text) { output.write(text); });
-  output.finish();
+  ChangeFeed feed = open_feed(source, arguments.window, decode, follow);
+  do {
+    encode_all(
+        *encoder, source.services().workers, [&] { return feed.next(); },
+        [&](ByteView text) { output.write(text); });
+    output.finish();
+    if (StateFolder* state = source.state_folder(); state != nullptr && feed.position()) {
+      state->note_delivered(source.inventory().database(), selection_text(decode),
+                            *feed.position());
+    }
+  } while (feed.wait());
+  if (follow.enabled && feed.position()) {
+    console().say("", "stopped at " + checkpoint_text(*feed.position()));
+  }
   return 0;
 }
 
@@ -39,6 +80,8 @@ void add_changes_command(Command& program) {
   arguments->decode.declare(command);
   declare_from(command, arguments->window);
   declare_until(command, arguments->window);
+  arguments->follow.declare(command);
+  declare_state(command, arguments->input.source);
   arguments->output.declare(command, {"json", "debezium", "dms", "tsql"});
   command.action([arguments] { return run_changes(*arguments); });
 }

@@ -6,6 +6,7 @@
 #include "base/error.hpp"
 #include "tools/commands.hpp"
 #include "tools/console.hpp"
+#include "tools/target_arguments.hpp"
 
 namespace {
 
@@ -48,13 +49,16 @@ void keep_freed_memory() {
 int main(int argc, char** argv) {
   keep_freed_memory();
   std::signal(SIGPIPE, SIG_IGN);
+  const auto report = [&](const std::exception& error) {
+    trnkit::console().say("error: ", trnkit::without_passwords(error.what(), {argv, argv + argc}));
+  };
   try {
     return trnkit::run_program(argc, argv, declare_commands);
   } catch (const trnkit::Error& error) {
-    trnkit::console().say("error: ", error.what());
+    report(error);
     return error.exit_status();
   } catch (const std::exception& error) {
-    trnkit::console().say("error: ", error.what());
+    report(error);
     return 1;
   }
 }

@@ -39,6 +39,7 @@ struct ReplayArguments {
   std::optional<u64> batch_changes;
   std::optional<u64> load_connections;
   std::optional<u64> retry_seconds;
+  std::optional<u64> timeout_seconds;
   bool no_load = false;
   bool dry_run = false;
 };
@@ -113,6 +114,8 @@ void override_settings(TaskSettings& settings, const ReplayArguments& arguments)
   if (arguments.retry_seconds) {
     settings.retry_seconds = static_cast<double>(*arguments.retry_seconds);
   }
+  sql.timeout_seconds =
+      std::clamp<u64>(arguments.timeout_seconds.value_or(sql.timeout_seconds), 1, 1'000'000);
   if (!arguments.target_schema.empty()) {
     settings.target_schema = arguments.target_schema;
   }
@@ -218,6 +221,8 @@ void declare_apply_options(Command& command, ReplayArguments& arguments) {
                  "For a source's TRUNCATE (default: apply)");
   command.option("--retry", "SECONDS", arguments.retry_seconds,
                  "For how long to try a lost connection again (default: 300)");
+  command.option("--timeout", "SECONDS", arguments.timeout_seconds,
+                 "For how long a server may hang, or a lock be waited for (default: 30)");
   command.option("--metrics", "FILE", arguments.metrics_file,
                  "Keep Prometheus metrics in this file");
 }
@@ -251,6 +256,7 @@ void add_replay_command(Command& program) {
   declare_from(command, arguments->options.window);
   declare_until(command, arguments->options.window);
   arguments->follow.declare(command);
+  declare_state(command, arguments->input.source);
   declare_load_options(command, *arguments);
   declare_apply_options(command, *arguments);
   declare_mapping_options(command, *arguments);

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <csignal>
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
+
 #include "tools/console.hpp"
 
 namespace trnkit {
@@ -42,6 +45,27 @@ FollowOptions FollowArguments::apply() const {
     sigaction(SIGTERM, &action, nullptr);
   }
   return {follow.enabled, follow.poll_seconds, &stop_was_signalled};
+}
+
+void declare_state(Command& command, SourceOptions& source) {
+  command.option("--state", "DIR", source.state_folder,
+                 "Keep changed pages here, so that a restart reads only new log");
+}
+
+std::string without_passwords(std::string message, const std::vector<std::string>& arguments) {
+  constexpr std::string_view kParameter = "password=";
+  for (const std::string& argument : arguments) {
+    const size_t scheme = argument.find("://");
+    const size_t colon = argument.find(':', scheme == std::string::npos ? scheme : scheme + 1);
+    if (const size_t at = argument.rfind('@'); at != std::string::npos && colon < at) {
+      absl::StrReplaceAll({{argument.substr(colon, at + 1 - colon), ":***@"}}, &message);
+    }
+    const size_t parameter = absl::AsciiStrToLower(argument).find(kParameter);
+    if (parameter != std::string::npos) {
+      absl::StrReplaceAll({{argument.substr(parameter), "password=***"}}, &message);
+    }
+  }
+  return message;
 }
 
 std::string aligned_columns(const std::vector<std::vector<std::string>>& rows) {

@@ -1,4 +1,4 @@
-// What replay, validate and status share.
+// What the commands that have a target, or follow, share.
 #pragma once
 
 #include "engine/follow.hpp"
@@ -22,6 +22,13 @@ struct FollowArguments {
 
   FollowOptions follow;
 };
+
+// --state.
+void declare_state(Command& command, SourceOptions& source);
+
+// The message with *** for the password of any URL among the arguments. A URL in the wrong place
+// is quoted as a path or an unknown argument.
+std::string without_passwords(std::string message, const std::vector<std::string>& arguments);
 
 // A table for people: the first column to the left, the others to the right.
 std::string aligned_columns(const std::vector<std::vector<std::string>>& rows);

@@ -82,6 +82,7 @@ void add_validate_command(Command& program) {
   const auto arguments = std::make_shared<ValidateArguments>();
   arguments->input.declare(command);
   declare_target(command, arguments->options.target);
+  declare_state(command, arguments->input.source);
   command.option("--table", "SCHEMA.TABLE", arguments->options.tables,
                  "Only this table; repeats, and takes *");
   command.option("--list", "N", arguments->options.most_listed,

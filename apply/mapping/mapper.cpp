@@ -37,8 +37,8 @@ class RowMapper {
   void finish(ChangeBatch& batch) {
     for (const Image& image : images_) {
       Change& change = batch.changes[image.place];
-      (image.side == 0 ? change.before
-                       : change.after) = {.attached = arena_.view().sub(image.start, image.size)};
+      RowImage& row = image.side == 0 ? change.before : change.after;
+      row = {.attached = arena_.view().sub(image.start, image.size)};
     }
     batch.arenas.push_back(std::move(arena_));
   }

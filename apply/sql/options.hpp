@@ -43,6 +43,7 @@ struct SqlOptions {
   size_t batch_bytes = 0;  // 0: an eighth of the memory budget
   double batch_seconds = 10;
   unsigned load_connections = 0;  // 0: one for each thread, up to eight
+  unsigned timeout_seconds = 30;  // for a server that hangs, and for a lock
   ErrorPolicy errors;
   ValueOptions values;
 };

@@ -111,7 +111,9 @@ class ChangeStream::Run {
         if (transaction == nullptr) {
           resume_from_ = std::max(resume_from_, replayer_->database().pages.position());
           at_end_ = true;
-          replayer_->database().catalog.selection().require_matches();
+          if (!request_.options.tables_may_be_gone) {
+            replayer_->database().catalog.selection().require_matches();
+          }
           return;
         }
         emitter_->start(*transaction, replayer_->commit());

@@ -39,6 +39,9 @@ struct DecodeOptions {
   // For consumers that keep copies of the selected tables: a table that is renamed into the
   // selection arrives as CREATE and inserts, and one that is renamed out of it as DROP.
   bool self_contained = false;
+
+  // For a run that goes on from an earlier one: a name in `tables` may match nothing any more.
+  bool tables_may_be_gone = false;
 };
 
 // Commits in [from, end) are reported. Unset, they are the end of the base and of the log.

@@ -73,7 +73,9 @@ class Snapshot::State {
  public:
   State(ReplayRequest request, Lsn cut) : at_cut_(std::move(request), cut) {
     Catalog& catalog = at_cut_.database().catalog;
-    catalog.selection().require_matches();
+    if (!at_cut_.request().options.tables_may_be_gone) {
+      catalog.selection().require_matches();
+    }
     for (const TableVersion* version : catalog.committed_tables()) {
       tables_.push_back(version->table);
     }
