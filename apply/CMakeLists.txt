@@ -8,10 +8,10 @@ pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET GLOBAL rdkafka)
 trnkit_folder(apply PUBLIC trnkit_changes
               PRIVATE SQLite::SQLite3 PostgreSQL::PostgreSQL PkgConfig::MariaDB ICU::uc
                       Boost::iostreams PkgConfig::rdkafka PkgConfig::libzstd
-                      nlohmann_json::nlohmann_json absl::flat_hash_map absl::time
+                      nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS} absl::flat_hash_map absl::time
               EXCLUDE "/apply/targets/parquet/")
 
-if(TRNKIT_TESTS)
-  add_test(NAME outputs COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/targets/outputs_test.py
-                                $<TARGET_FILE:trnkit>)
-endif()
+trnkit_python_test(files python3 files_test.py)
+trnkit_python_test(kafka python3 kafka_test.py)
+trnkit_python_test(streams python3 streams_test.py)
+trnkit_python_test(tsql ${TRNKIT_TOOLS}/bin/python tsql_test.py)

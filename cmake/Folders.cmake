@@ -46,3 +46,17 @@ function(trnkit_folder name)
     add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   endif()
 endfunction()
+
+# trnkit_python_test(NAME PYTHON SCRIPT [arguments...]) gives the script the program and then the
+# arguments. If PYTHON is a path at which there is none, CTest lists the test as not run.
+function(trnkit_python_test name python script)
+  if(NOT TRNKIT_TESTS)
+    return()
+  endif()
+  add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+           COMMAND ${python} -B ${CMAKE_CURRENT_SOURCE_DIR}/${script} $<TARGET_FILE:trnkit> ${ARGN})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT TRNKIT_TOOLS=${TRNKIT_TOOLS})
+  if(IS_ABSOLUTE ${python} AND NOT EXISTS ${python})
+    set_tests_properties(${name} PROPERTIES DISABLED ON)
+  endif()
+endfunction()

@@ -33,5 +33,4 @@ if(EXISTS ${arrow_folder}/libstdc++.so.6)
 endif()
 add_dependencies(trnkit trnkit-parquet)
 
-# The .deb cannot depend on a folder of the machine that built it.
-install(TARGETS trnkit-parquet COMPONENT parquet EXCLUDE_FROM_ALL)
+install(TARGETS trnkit-parquet COMPONENT parquet)

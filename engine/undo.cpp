@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "apply/tsql/unique_order.hpp"
 #include "engine/undo_order.hpp"
 #include "engine/undo_selection.hpp"
 
@@ -42,8 +43,7 @@ class UndoScript {
   // A table that was emptied gets the rows that it had when the transaction began. That undoes the
   // transaction's earlier changes to it as well.
   void undo(const Commit& commit, std::span<const Change> changes) {
-    writer_.comment(fmt::format("Transaction {}, committed {} at {}", commit.transaction,
-                                to_string(commit.time), commit.lsn));
+    writer_.introduce(commit);
     std::set<ObjectId> refilled;
     for (auto change = changes.rbegin(); change != changes.rend(); ++change) {
       if (change->op == Op::ddl) {
@@ -130,8 +130,11 @@ class UndoScript {
 
   void write_steps() {
     steps_.shrink_to(join_halves({steps_.begin(), steps_.end()}, aftermath_.references));
-    for (const u32 place : order_by_foreign_keys({steps_.begin(), steps_.end()})) {
-      writer_.write(steps_[place]);
+    BudgetedArray<Change> steps;
+    tsql::order_by_unique_keys({steps_.begin(), steps_.end()},
+                               [&](const Change& step) { steps.push_back(step); });
+    for (const u32 place : order_by_foreign_keys({steps.begin(), steps.end()})) {
+      writer_.write(steps[place]);
       if (text_.size() > kWrittenAtOnce) {
         write_(text_.view());
         text_.clear();

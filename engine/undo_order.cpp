@@ -5,8 +5,8 @@
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
-#include <absl/strings/ascii.h>
 
+#include "apply/tsql/unique_order.hpp"
 #include "engine/row_identity.hpp"
 
 namespace trnkit {
@@ -54,22 +54,13 @@ KeyEnds key_ends_of(std::span<const Change> steps) {
   return ends;
 }
 
-// Nothing if there is no row or a part is NULL. Most collations ignore case and trailing spaces,
-// and taking two values for one only moves a step needlessly.
+// Nothing if there is no row or a part is NULL.
 std::optional<u64> key_value(const KeyEnd& end, const Table& table, std::span<const Cell> row) {
-  if (row.empty() || end.columns.empty()) {
+  const auto is_null = [&](size_t i) { return row[i].state != CellState::value; };
+  if (row.empty() || end.columns.empty() || std::ranges::any_of(end.columns, is_null)) {
     return std::nullopt;
   }
-  u64 hash = end.key;
-  for (const size_t i : end.columns) {
-    if (row[i].state != CellState::value) {
-      return std::nullopt;
-    }
-    std::string text = absl::AsciiStrToLower(to_text(table.columns[i].type, row[i].bytes));
-    absl::StripTrailingAsciiWhitespace(&text);
-    hash = absl::HashOf(hash, text);
-  }
-  return hash;
+  return absl::HashOf(end.key, tsql::collated_hash(table, end.columns, row));
 }
 
 // Finds what must run before what, going through the steps backwards.

@@ -33,6 +33,15 @@ std::string undo_script(ScriptedDatabase& script, const Outcome& commit) {
   return undo_script(*script.open(), {.transactions = {commit.transaction}});
 }
 
+std::string forward_script(Source& source) {
+  ChangeStream stream = source.changes({}, {});
+  std::string text;
+  encode_all(
+      *make_event_encoder("tsql", {}), source.services().workers, [&] { return stream.next(); },
+      [&](ByteView piece) { text += piece.chars(); });
+  return text;
+}
+
 // Its INSERTs, UPDATEs and DELETEs, without column lists and without all but the first condition.
 std::vector<std::string> statements_of(const std::string& script) {
   const std::regex noise(R"(\[dbo\]\.| \(\[[^)]*\) VALUES| AND .*|[\[\];])");
@@ -107,13 +116,7 @@ TEST(ForwardScript, PausesRulesAndScriptsSchemaChanges) {
   more.truncate("dbo.keyed");
   more.commit();
   script.db.log_backup();
-  const auto source = script.open();
-  ChangeStream stream = source->changes({}, {});
-  std::string text;
-  encode_all(
-      *make_event_encoder("tsql", {}), source->services().workers, [&] { return stream.next(); },
-      [&](ByteView piece) { text += piece.chars(); });
-  expect_golden("forward", text);
+  expect_golden("forward", forward_script(*script.open()));
 }
 
 // Staff refer to their boss and to their team.
@@ -173,6 +176,49 @@ TEST(Undo, NeverDeletesAParentWhoseUpdateWasLoggedAsDeleteAndInsert) {
   update.update_keys("dbo.staff", {{0, {1, 2, nullptr}}});
   EXPECT_THAT(statements_of(undo_script(script, update.commit())),
               ElementsAre("UPDATE staff SET team = 7 WHERE id = 1"));
+}
+
+// The rows of a heap hold the ranks 1 to 3, under a unique index.
+struct Ranks : ScriptedDatabase {
+  Ranks() {
+    db.create_table({.name = "dbo.r",
+                     .columns = {{"id", "int"}, {"rank", "int"}},
+                     .key = {"id"},
+                     .indexes = {{"by_rank", {"rank"}, true}}});
+    Session load = db.begin();
+    for (const int id : {1, 2, 3}) {
+      load.insert("dbo.r", {10 * id, id});
+    }
+    load.commit();
+    db.full_backup();
+  }
+
+  Outcome set_ranks(const std::vector<int>& ranks) {
+    Session update = db.begin();
+    for (RowId row = 0; row < ranks.size(); ++row) {
+      update.set("dbo.r", row, "rank", ranks[row]);
+    }
+    return update.commit();
+  }
+};
+
+TEST(Undo, FreesAUniqueValueBeforeAnotherRowTakesIt) {
+  Ranks script;
+  EXPECT_THAT(
+      statements_of(undo_script(script, script.set_ranks({2, 3, 4}))),
+      ElementsAre("UPDATE r SET rank = 1 WHERE id = 10", "UPDATE r SET rank = 2 WHERE id = 20",
+                  "UPDATE r SET rank = 3 WHERE id = 30"));
+  EXPECT_THAT(
+      statements_of(forward_script(*script.open())),
+      ElementsAre("UPDATE r SET rank = 4 WHERE id = 30", "UPDATE r SET rank = 3 WHERE id = 20",
+                  "UPDATE r SET rank = 2 WHERE id = 10"));
+}
+
+TEST(Undo, OfRowsThatSwappedAUniqueValueOneLeavesAndReturns) {
+  Ranks script;
+  EXPECT_THAT(statements_of(undo_script(script, script.set_ranks({2, 1}))),
+              ElementsAre("DELETE FROM r WHERE id = 20", "UPDATE r SET rank = 1 WHERE id = 10",
+                          "INSERT INTO r (20, 2)"));
 }
 
 struct TwoRows : ScriptedDatabase {

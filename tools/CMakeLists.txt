@@ -3,4 +3,8 @@ trnkit_folder(tools PUBLIC trnkit_engine trnkit_testdata PRIVATE CLI11::CLI11
               EXCLUDE "/main\\.cpp$")
 add_executable(trnkit main.cpp)
 target_link_libraries(trnkit PRIVATE trnkit_tools)
+target_link_options(trnkit PRIVATE LINKER:--as-needed)
 target_compile_definitions(trnkit_tools PRIVATE TRNKIT_VERSION="${PROJECT_VERSION}")
+
+trnkit_python_test(walkthroughs python3 walkthrough_test.py
+                   docs/points.md docs/recovery.md)

@@ -2,42 +2,76 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <csignal>
 #include <cstdio>
 #include <utility>
 
+#include <poll.h>
 #include <unistd.h>
 
+#include "base/control_characters.hpp"
 #include "base/error.hpp"
 
 namespace trnkit {
 
-void print(ByteView text) {
-  static const bool shares_terminal = isatty(STDOUT_FILENO) != 0;
-  if (shares_terminal) {
-    console().clear_progress();
+namespace {
+
+// Keeps line ends and tabs. The escapes are JSON's, so JSON keeps its meaning.
+std::string for_terminal(std::string_view text) {
+  std::string safe;
+  while (!text.empty()) {
+    const bool is_layout = text[0] == '\n' || text[0] == '\t' || text.starts_with("\r\n");
+    const size_t size = is_layout ? 0 : control_size(text);
+    if (size == 0) {
+      safe += text[0];
+    } else {
+      safe += fmt::format("\\u{:04x}", static_cast<u8>(text[size - 1]));
+    }
+    text.remove_prefix(std::max<size_t>(size, 1));
   }
+  return safe;
+}
+
+void write_output(ByteView text) {
   while (!text.empty()) {
     const ssize_t written = write(STDOUT_FILENO, text.data(), text.size());
-    if (written < 0 && errno != EINTR) {
+    if (written >= 0) {
+      text = text.from(written);
+    } else if (errno == EAGAIN) {  // whoever shares the descriptor made it non-blocking
+      pollfd output{STDOUT_FILENO, POLLOUT};
+      poll(&output, 1, -1);
+    } else if (errno != EINTR) {
+      if (errno == EPIPE) {  // the signal is ignored for the sake of sockets
+        console().clear_progress();
+        std::signal(SIGPIPE, SIG_DFL);
+        std::raise(SIGPIPE);
+      }
       throw Error("cannot write the output: {}", errno_text());
     }
-    text = text.from(std::max<ssize_t>(written, 0));
   }
+}
+
+}  // namespace
+
+void print(ByteView text) {
+  static const bool on_terminal = isatty(STDOUT_FILENO) != 0;
+  if (!on_terminal) {
+    return write_output(text);
+  }
+  console().clear_progress();
+  write_output(for_terminal(text.chars()));
 }
 
 std::string printable(std::string_view text) {
   std::string safe;
-  for (size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<u8>(text[i]);
-    const u8 next = i + 1 < text.size() ? text[i + 1] : 0;
-    if (byte < 0x20 || byte == 0x7f) {
-      safe += fmt::format("\\x{:02x}", byte);
-    } else if (byte == 0xc2 && next >= 0x80 && next < 0xa0) {  // the C1 controls in UTF-8
-      safe += fmt::format("\\x{:02x}", next);
-      ++i;
+  while (!text.empty()) {
+    const size_t size = control_size(text);
+    if (size == 0) {
+      safe += text[0];
     } else {
-      safe += text[i];
+      safe += fmt::format("\\x{:02x}", static_cast<u8>(text[size - 1]));
     }
+    text.remove_prefix(std::max<size_t>(size, 1));
   }
   return safe;
 }

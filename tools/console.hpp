@@ -10,7 +10,8 @@
 
 namespace trnkit {
 
-// Writes to standard output, unbuffered. Throws Error if it cannot.
+// Writes to standard output, unbuffered, and for a terminal with control characters spelled out.
+// A closed pipe ends the process quietly by SIGPIPE; other failures throw Error.
 void print(ByteView text);
 
 // Spells out control characters, so that text from the input cannot command a terminal.

@@ -69,7 +69,7 @@ EncoderOptions OutputArguments::options(const Source& source, const DecodeOption
 }
 
 Output::Output(const std::string& path) {
-  if (path.empty() || path == "-") {
+  if (names_standard_output(path)) {
     return;
   }
   if (is_sql_server_file(path)) {

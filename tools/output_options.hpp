@@ -10,6 +10,10 @@
 
 namespace trnkit {
 
+inline bool names_standard_output(const std::string& path) {
+  return path.empty() || path == "-" || path == "/dev/stdout";
+}
+
 // --format, --output, --srid and the settings of messages.
 class OutputArguments {
  public:
@@ -17,6 +21,7 @@ class OutputArguments {
 
   const std::string& format() const { return format_; }
   const std::string& path() const { return path_; }
+  bool is_standard() const { return names_standard_output(path_); }
   EncoderOptions options(const Source& source, const DecodeOptions& decode) const;
 
  private:
@@ -26,7 +31,7 @@ class OutputArguments {
   EncoderOptions options_;
 };
 
-// Standard output if the path is empty. Throws UsageError rather than replace a backup.
+// A file or standard output. Throws UsageError rather than replace a backup.
 class Output {
  public:
   explicit Output(const std::string& path);

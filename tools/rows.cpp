@@ -35,7 +35,7 @@ void write_lines(const TableScan& scan, const Encoder& encoder, Workers& workers
 int run_rows(const RowsArguments& arguments) {
   const std::string& format = arguments.output.format();
   if (format == "parquet") {
-    if (arguments.output.path().empty() && isatty(STDOUT_FILENO) != 0) {
+    if (arguments.output.is_standard() && isatty(STDOUT_FILENO) != 0) {
       throw UsageError("Parquet is not text; name a file with --output");
     }
     hand_over_to_parquet();

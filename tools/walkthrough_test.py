@@ -9,13 +9,14 @@ import argparse
 import difflib
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
 BLOCK = re.compile(r"(?<=```console\n).*?(?=```)", re.DOTALL)
-STEP = re.compile(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
+STEP = re.compile(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
 POSITION = re.compile(r"\b[0-9a-f]{4,8}:[0-9a-f]{8}(?::[0-9a-f]{4})?\b")
 
 
@@ -24,11 +25,15 @@ class Terminal:
 
     def __init__(self, program: Path, folder: str) -> None:
         self.folder = folder
-        path = f"{program.resolve().parent}{os.pathsep}{os.environ['PATH']}"
+        tools = os.environ.get("TRNKIT_TOOLS", "/nonexistent")
+        path = os.pathsep.join([str(program.resolve().parent), os.environ["PATH"], f"{tools}/bin"])
         self.environment = {**os.environ, "PATH": path, "XDG_CACHE_HOME": f"{folder}/.cache"}
         self.moved: dict[str, str] = {}
 
     def run(self, step: re.Match[str]) -> str:
+        if step[1].startswith("duckdb") and not shutil.which("duckdb", path=self.environment["PATH"]):
+            print(f"skipped, for lack of DuckDB: {step[1]}")
+            return step[0]
         command = POSITION.sub(lambda old: self.moved.get(old[0], old[0]), step[1])
         result = subprocess.run(
             ["bash", "-o", "pipefail", "-c", command],

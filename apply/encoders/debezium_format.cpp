@@ -70,7 +70,7 @@ class DebeziumWriter {
     append_envelope(change, plan);
     images_.append_incomplete(bytes, *change.table);
     bytes.append(options_.connect_schemas ? "}}" : "}");
-    if (!out_.has_keys() || !ChangeImages::has_key(change)) {
+    if (!out_.has_keys() || !ChangeImages::has_key(plan, change)) {
       return out_.end();
     }
     if (const std::span<const Cell> other = images_.counterpart(change); !other.empty()) {
@@ -93,7 +93,7 @@ class DebeziumWriter {
  private:
   void begin(const Change& change, const Plan& plan) {
     out_.begin(plan.topic, &change);
-    if (out_.has_keys() && ChangeImages::has_key(change)) {
+    if (out_.has_keys() && ChangeImages::has_key(plan, change)) {
       append_key(plan, images_.current());
     }
     out_.begin_value();

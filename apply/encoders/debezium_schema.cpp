@@ -1,6 +1,7 @@
 #include "apply/encoders/debezium_schema.hpp"
 
 #include "apply/encoders/messages.hpp"
+#include "apply/row_key.hpp"
 #include "logparse/rows/neutral_type.hpp"
 
 namespace trnkit {
@@ -123,8 +124,7 @@ JsonStyle debezium_style(const EncoderOptions& options) {
 
 std::string connect_key_schema(const Table& table, const EncoderOptions& options) {
   std::vector<std::string> fields;
-  fields.reserve(table.key.size());
-  for (const size_t column : table.key) {
+  for (const size_t column : row_key(table)) {
     fields.push_back(connect_column(table.columns[column], options));
   }
   return connect_struct(topic_name(options, table) + ".Key", fields);

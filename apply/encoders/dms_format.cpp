@@ -77,14 +77,14 @@ class DmsWriter {
     Plan(const Table& table, const EncoderOptions& options)
         : TableMessagePlan(table, options, {dms_json_form, options.srid}),
           names(fmt::format(R"(","partition-key-type":"{}","schema-name":{},"table-name":{},)",
-                            table.key.empty() ? "schema-table" : "primary-key",
-                            json_string(table.schema), json_string(table.name))) {}
+                            !has_key ? "schema-table" : "primary-key", json_string(table.schema),
+                            json_string(table.name))) {}
 
     Literal names;
   };
 
   DmsWriter(const MessageRun& work, const EncoderOptions& /*options*/, MessageWriter& out)
-      : is_load_(work.is_load), out_(out) {}
+      : is_load_(work.is_load), out_(out), previous_(work.previous) {}
 
   void start_commit(const Commit& commit) {
     commit_ = commit;
@@ -119,7 +119,7 @@ class DmsWriter {
  private:
   void append_metadata(const Change& change, const Plan& plan, std::string_view record_type,
                        std::string_view operation) {
-    constexpr size_t kSpace = 512;
+    constexpr size_t kSpace = 640;
     char* at = out_.bytes.room(plan.names.space() + kSpace);
     at = std::copy(time_.begin(), time_.end(), write_literal(at, R"(,"metadata":{"timestamp":")"));
     at = std::copy(record_type.begin(), record_type.end(),
@@ -127,14 +127,29 @@ class DmsWriter {
     at = std::copy(operation.begin(), operation.end(), write_literal(at, R"(","operation":")"));
     at = write_literal(plan.names.write(at), R"("transaction-id":)");
     at = write_integer(at, static_cast<i64>(commit_.transaction));
+    at = is_load_ ? at : write_record_ids(at);
     at = std::copy(time_.begin(), time_.end(), write_literal(at, R"(,"commit-timestamp":")"));
     at = write_position(write_literal(at, R"(Z","stream-position":")"), commit_.lsn, change.lsn,
                         change.seq);
     out_.bytes.advance_to(write_literal(at, "\"}"));
   }
 
+  char* write_record_ids(char* at) {
+    const EventNumber previous = std::exchange(previous_, previous_.after(commit_));
+    at = write_integer(write_literal(at, R"(,"transaction-record-id":)"),
+                       static_cast<i64>(previous_.number));
+    if (previous.number == 0) {
+      return at;
+    }
+    at = write_integer(write_literal(at, R"(,"prev-transaction-id":)"),
+                       static_cast<i64>(previous.transaction));
+    return write_integer(write_literal(at, R"(,"prev-transaction-record-id":)"),
+                         static_cast<i64>(previous.number));
+  }
+
   bool is_load_;
   MessageWriter& out_;
+  EventNumber previous_;
   ChangeImages images_;
   Commit commit_;
   std::array<char, kUtcTimeSize> time_{};

@@ -256,8 +256,38 @@ TEST_F(Encoders, DmsMessagesHaveDataAndMetadata) {
   EXPECT_EQ(message["data"], R"({"Id":501,"Total":13.99,"Day":"2026-03-14"})"_json);
   EXPECT_EQ(message["metadata"], R"({"timestamp":"2026-03-14T14:26:53.590000Z","record-type":"data",
       "operation":"update","partition-key-type":"primary-key","schema-name":"sales","table-name":"Orders",
-      "transaction-id":1234,"commit-timestamp":"2026-03-14T14:26:53.590000Z",
+      "transaction-id":1234,"transaction-record-id":1,"commit-timestamp":"2026-03-14T14:26:53.590000Z",
       "stream-position":"0000002b:000001f8:0011/0000002b:000001f0:0002/0000000001"})"_json);
+}
+
+TEST_F(Encoders, DmsRecordsNameTheOneBeforeAcrossBatches) {
+  const std::unique_ptr<Encoder> encoder = make_event_encoder("dms", options_);
+  std::string ids;
+  for (const u32 transaction : {7, 7, 8}) {
+    batch_ = new_batch();
+    batch_.commits[0].transaction = TransactionId{transaction};
+    batch_.commits[0].lsn.block = transaction;
+    add_the_sample_update();
+    const json metadata = parsed(encoder->schedule(std::move(batch_))().chars())[0]["metadata"];
+    ids += fmt::format("{}.{}<{}.{} ", metadata.value("transaction-id", 0),
+                       metadata.value("transaction-record-id", 0),
+                       metadata.value("prev-transaction-id", 0),
+                       metadata.value("prev-transaction-record-id", 0));
+  }
+  EXPECT_EQ(ids, "7.1<0.0 7.2<7.1 8.1<7.2 ");
+}
+
+TEST_F(Encoders, AUniqueIndexWithoutNullsStandsInForAPrimaryKey) {
+  define({{"Id", "int"}, {"Text", "varchar(20)"}}, false);
+  table_.indexes.push_back({.name = "by_id", .parts = {{0}}, .unique = true});
+  add_key_change(1, 2, "a");
+  options_.with_keys = true;
+  EXPECT_EQ(parsed(text_of("debezium"))[0]["key"], nullptr);
+  table_.columns[0].nullable = false;
+  const std::vector<json> messages = parsed(text_of("debezium"));
+  ASSERT_EQ(messages.size(), 3);
+  EXPECT_EQ(messages[1], R"({"topic":"shop.Store.sales.Orders","key":{"Id":1},"value":null})"_json);
+  EXPECT_EQ(messages[2]["key"], R"({"Id":2})"_json);
 }
 
 TEST_F(Encoders, CsvForPeopleHasNoFormulasButKeepsNegativeNumbers) {

@@ -5,6 +5,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include "apply/row_key.hpp"
 #include "logparse/rows/neutral_type.hpp"
 #include "logparse/rows/value.hpp"
 
@@ -19,7 +20,7 @@ bool updates_can_change_key(const Table& table) {
     const Neutral kind = neutral_type(table.columns[column].type).kind;
     return kind <= Neutral::timestamp || kind == Neutral::uuid;
   };
-  return !table.key.empty() &&
+  return !row_key(table).empty() &&
          !(std::any_of(table.indexes.begin(), table.indexes.end(), is_clustered_key) &&
            std::all_of(table.key.begin(), table.key.end(), is_number));
 }
@@ -98,13 +99,18 @@ class KeyChangeSplitter::State {
                        [this](const Change& change) { return changes_key(change); });
   }
 
+  void check_table(const Table& table) {
+    if (std::exchange(checked_table_, &table) != &table) {
+      key_ = row_key(table);
+      key_can_change_ = updates_can_change_key(table);
+    }
+  }
+
   bool changes_key(const Change& change) {
     if (change.op != Op::update) {
       return false;
     }
-    if (std::exchange(checked_table_, change.table) != change.table) {
-      key_can_change_ = updates_can_change_key(*change.table);
-    }
+    check_table(*change.table);
     return key_can_change_ && read_key(change, change.before, old_) &&
            read_key(change, change.after, new_) && old_.view() != new_.view();
   }
@@ -112,7 +118,8 @@ class KeyChangeSplitter::State {
   bool read_key(const Change& change, const RowImage& image, Buffer& out) {
     const std::span<const Cell> cells = decoder_.decode(*change.layout, image);
     out.clear();
-    for (const size_t column : change.table->key) {
+    check_table(*change.table);
+    for (const size_t column : key_) {
       if (cells[column].state != CellState::value) {
         return false;
       }
@@ -221,6 +228,7 @@ class KeyChangeSplitter::State {
   Lsn shifted_lsn_;
   u32 shift_ = 0;  // how many released halves have taken numbers under shifted_lsn_
   const Table* checked_table_ = nullptr;
+  std::vector<size_t> key_;
   bool key_can_change_ = false;
   RowDecoder decoder_;
   Buffer old_;

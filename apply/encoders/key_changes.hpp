@@ -18,7 +18,7 @@ class KeyChangeSplitter {
   KeyChangeSplitter();
   ~KeyChangeSplitter();
 
-  // Runs must come in order. The result has no update that changes a primary key. Each half has
+  // Runs must come in order. The result has no update that changes a row_key. Each half has
   // `half_of_update` and both images, and the LSN of what released it; positions still rise within
   // each table. The result's batch says whether it ends at a commit.
   ChangeRun split(const ChangeRun& run);

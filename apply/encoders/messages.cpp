@@ -65,10 +65,15 @@ MessageRun MessageSequencer::next(const ChangeRun& run) { return counted(splitte
 MessageRun MessageSequencer::finish() { return counted(splitter_.finish()); }
 
 MessageRun MessageSequencer::counted(ChangeRun run) {
-  if (!counts_) {
-    return {std::move(run)};
+  MessageRun work{run, false, open_, previous_};
+  if (!run.changes.empty()) {
+    const u32 last = run.changes.back().commit;
+    const auto first = std::ranges::lower_bound(run.changes, last, {}, &Change::commit);
+    previous_ = previous_.after(run.batch->commits[last], run.changes.end() - first);
   }
-  MessageRun work{run, false, open_};
+  if (!counts_) {
+    return work;
+  }
   if (ends_transaction(run)) {
     open_ = {};
     return work;

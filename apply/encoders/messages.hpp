@@ -83,11 +83,23 @@ struct TransactionTally {
   u64 count(const Change& change);
 };
 
+// An event's transaction, and its number there, from 1.
+struct EventNumber {
+  Lsn commit;
+  TransactionId transaction{};
+  u64 number = 0;
+
+  EventNumber after(const Commit& next, u64 events = 1) const {
+    return {next.lsn, next.transaction, (next.lsn == commit ? number : 0) + events};
+  }
+};
+
 // One piece of work for a format.
 struct MessageRun {
   ChangeRun run;
   bool is_load = false;
   TransactionTally open;  // at the run's start; kept only under transaction_metadata
+  EventNumber previous;   // of the event before the run
 };
 
 class MessageFormat {
@@ -122,6 +134,7 @@ class MessageSequencer {
   KeyChangeSplitter splitter_;
   bool counts_;
   TransactionTally open_;
+  EventNumber previous_;
 };
 
 // `<server>.<database>.<schema>.<table>`, with _ for what Kafka does not allow in a name.

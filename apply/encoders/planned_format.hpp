@@ -10,16 +10,21 @@
 #include "apply/encoders/json_row.hpp"
 #include "apply/encoders/messages.hpp"
 #include "apply/encoders/position.hpp"
+#include "apply/row_key.hpp"
 
 namespace trnkit {
 
 struct TableMessagePlan {
   TableMessagePlan(const Table& table, const EncoderOptions& options, const JsonStyle& style)
-      : topic(topic_name(options, table)), row(table, style), key(table, style, table.key) {}
+      : topic(topic_name(options, table)),
+        row(table, style),
+        key(table, style, row_key(table)),
+        has_key(!row_key(table).empty()) {}
 
   std::string topic;
   JsonRowPlan row;
   JsonRowPlan key;
+  bool has_key;
 };
 
 // The decoded images of one change at a time. Each thread needs its own.
@@ -53,14 +58,14 @@ class ChangeImages {
   // Begins a message, up to its value.
   void begin(MessageWriter& out, const TableMessagePlan& plan, const Change& change) {
     out.begin(plan.topic, &change);
-    if (out.has_keys() && has_key(change)) {
+    if (out.has_keys() && has_key(plan, change)) {
       append(out.bytes, plan.key, current());
     }
     out.begin_value();
   }
 
-  static bool has_key(const Change& change) {
-    return change.op < Op::truncate && !change.table->key.empty();
+  static bool has_key(const TableMessagePlan& plan, const Change& change) {
+    return change.op < Op::truncate && plan.has_key;
   }
 
   void append_incomplete(Buffer& out, const Table& table) const {

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "apply/row_key.hpp"
 #include "logparse/catalog/table.hpp"
 
 namespace trnkit {
@@ -131,9 +132,5 @@ struct SqlTable {
   // Derives `all` and `key` from `columns`.
   void number_columns();
 };
-
-// The columns that tell a table's rows apart: its primary key, or else a unique index without
-// NULLs. Empty if rows can be duplicates.
-std::vector<size_t> row_key(const Table& table);
 
 }  // namespace trnkit

@@ -11,7 +11,7 @@ namespace {
 
 constexpr u32 kNullField = ~u32{0};
 constexpr size_t kLongestField = (size_t{1} << 30) - 1024;  // no SQL target takes more
-constexpr i32 kLastDay = 2932896;                           // 9999-12-31
+constexpr i32 kLastUnixDay = 2932896;                       // 9999-12-31
 constexpr i32 kDaysTo2000 = 10957;                          // PostgreSQL's epoch
 constexpr i64 kTicksPerMicrosecond = 10;
 
@@ -246,7 +246,7 @@ inline DateTime TupleEncoder::read_time(const SqlColumn& column, ByteView bytes)
   if (column.rounds && digit >= kTicksPerMicrosecond / 2) [[unlikely]] {
     if (time.ticks + kTicksPerMicrosecond < DateTime::kTicksPerDay) {
       time.ticks += kTicksPerMicrosecond;
-    } else if (column.source_type.id != SqlType::time && time.days < kLastDay) {
+    } else if (column.source_type.id != SqlType::time && time.days < kLastUnixDay) {
       time = {time.days + 1, 0, time.offset};
     }
   }

@@ -1,4 +1,5 @@
 #include "apply/tsql/script.hpp"
+#include "apply/tsql/unique_order.hpp"
 
 namespace trnkit::tsql {
 namespace {
@@ -26,38 +27,63 @@ EXEC (@{0});
       action);
 }
 
-Buffer buffer_of(const std::string& text) {
-  Buffer buffer;
-  buffer.append(text);
-  return buffer;
-}
-
 class ScriptEncoder : public Encoder {
  public:
   Buffer prologue() const override {
-    return buffer_of(fmt::format("{}{}{}", script_opening(), kPauseRules, alter_rules("to_pause")));
+    Buffer out;
+    out.append(fmt::format("{}{}{}", script_opening(), kPauseRules, alter_rules("to_pause")));
+    return out;
   }
 
   Buffer epilogue() const override {
-    return buffer_of(
+    Buffer out = script_of(held_);
+    out.append(
         fmt::format("{}DROP TABLE #paused;\n{}", alter_rules("to_resume"), script_closing()));
+    return out;
   }
 
-  Buffer encode(const ChangeBatch& batch) const override {
-    Buffer out;
-    ScriptWriter writer(out);
-    const Commit* previous = nullptr;
-    for (const Change& change : batch.changes) {
-      const Commit& commit = batch.commits[change.commit];
-      if (std::exchange(previous, &commit) != &commit) {
-        writer.comment(fmt::format("Transaction {}, committed {} at {}", commit.transaction,
-                                   to_string(commit.time), commit.lsn));
-      }
-      writer.write(change);
+  Buffer encode(const ChangeBatch& batch) const override { return script_of({&batch, 1}); }
+
+  // One statement's changes can be put in order only together.
+  std::function<Buffer()> schedule(ChangeBatch batch) override {
+    const bool goes_on = !batch.ends_at_commit && !batch.changes.empty() &&
+                         batch.changes.back().op == Op::update &&
+                         rows_can_trade_keys(*batch.changes.back().table);
+    held_.push_back(std::move(batch));
+    auto batches = std::make_shared<std::vector<ChangeBatch>>();
+    if (!goes_on) {
+      batches->swap(held_);
     }
+    return [batches] { return script_of(*batches); };
+  }
+
+ private:
+  static Buffer script_of(std::span<const ChangeBatch> batches) {
+    constexpr size_t kUsualStatementSize = 400;
+    Buffer out(batches.empty() ? 0 : batches.front().changes.size() * kUsualStatementSize);
+    ScriptWriter writer(out);
+    std::vector<Change> steps;  // of one transaction
+    const auto write_steps = [&] {
+      order_by_unique_keys(steps, [&](const Change& step) { writer.write(step); });
+      steps.clear();
+    };
+    Lsn current;
+    for (const ChangeBatch& batch : batches) {
+      for (const Change& change : batch.changes) {
+        const Commit& commit = batch.commits[change.commit];
+        if (std::exchange(current, commit.lsn) != commit.lsn) {
+          write_steps();
+          writer.introduce(commit);
+        }
+        steps.push_back(change);
+      }
+    }
+    write_steps();
     writer.finish();
     return out;
   }
+
+  std::vector<ChangeBatch> held_;
 };
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include <absl/strings/str_replace.h>
 
+#include "base/control_characters.hpp"
 #include "base/error.hpp"
 #include "logparse/rows/value.hpp"
 
@@ -16,15 +17,6 @@ constexpr size_t kMostConcatArguments = 250;  // CONCAT takes 254
 constexpr size_t kMostBoundedLength = 4000;   // it cuts there unless an argument is of a max type
 constexpr size_t kMostPieces = 2000;          // text with more is written as bytes
 constexpr std::string_view kExactCollation = " COLLATE Latin1_General_BIN2";
-
-// The length of the control character that starts `text`, or 0.
-size_t control_length(std::string_view text) {
-  const auto byte = static_cast<u8>(text[0]);
-  if (byte < 0x20 || byte == 0x7f) {
-    return 1;
-  }
-  return byte == 0xc2 && text.size() > 1 && static_cast<u8>(text[1]) < 0xa0 ? 2 : 0;
-}
 
 bool is_ascii(std::string_view text) {
   return std::ranges::all_of(text, [](char byte) { return static_cast<u8>(byte) < 0x80; });
@@ -40,7 +32,7 @@ std::vector<std::string> pieces_of(std::string_view text, std::string_view prefi
     }
   };
   while (!text.empty()) {
-    const size_t control = control_length(text);
+    const size_t control = control_size(text);
     if (control != 0) {
       end_run();
       pieces.push_back(
@@ -95,8 +87,27 @@ bool is_unicode(const ColumnType& type) {
 // Whether the decoder had to stand in for something that is not a character: see value.hpp.
 bool has_stand_ins(std::string_view text) { return text.find("\xf4\x8f") != std::string::npos; }
 
+// Most text is printable ASCII with no quote or dollar sign, and needs only its quotes.
+bool append_if_plain(Buffer& out, const ColumnType& type, ByteView bytes, bool unicode) {
+  const size_t start = out.size();
+  out.append(unicode ? "N'" : "'");
+  const size_t opened = out.size();
+  append_utf8(out, type, bytes);
+  u8 special = 0;
+  for (const u8 byte : out.view().from(opened)) {
+    special |= static_cast<u8>(byte < ' ') | static_cast<u8>(byte > '~') |
+               static_cast<u8>(byte == '\'') | static_cast<u8>(byte == '$');
+  }
+  out.push_back('\'');
+  out.shrink_to(special == 0 ? out.size() : start);
+  return special == 0;
+}
+
 // False if the text is better written as bytes. Without N, a key's index can be used.
 bool append_characters(Buffer& out, const ColumnType& type, ByteView bytes, bool force_unicode) {
+  if (append_if_plain(out, type, bytes, force_unicode || is_unicode(type))) {
+    return true;
+  }
   Buffer scratch;
   const std::string_view text = as_utf8(type, bytes, scratch);
   const bool narrow = !force_unicode && !is_unicode(type) && is_ascii(text);
@@ -154,15 +165,15 @@ const char* comparable_type(const ColumnType& type) {
 
 void append_character_equality(Buffer& out, std::string_view column, const ColumnType& type,
                                ByteView bytes) {
-  Buffer literal;
-  if (append_characters(literal, type, bytes, true)) {
-    out.append(comparable_type(type) == nullptr
-                   ? fmt::format("{} = ", column)
-                   : fmt::format("CAST({} AS nvarchar(max)) = ", column));
-    out.append(literal.view());
-    out.append(kExactCollation);
-    return;
+  const size_t start = out.size();
+  const bool needs_cast = comparable_type(type) != nullptr;
+  out.append(needs_cast ? "CAST(" : "");
+  out.append(column);
+  out.append(needs_cast ? " AS nvarchar(max)) = " : " = ");
+  if (append_characters(out, type, bytes, true)) {
+    return out.append(kExactCollation);
   }
+  out.shrink_to(start);
   const std::string text =
       type.id == SqlType::text    ? fmt::format("CAST({} AS varchar(max))", column)
       : type.id == SqlType::ntext ? fmt::format("CAST({} AS nvarchar(max))", column)
@@ -194,7 +205,7 @@ std::string unicode_literal(std::string_view text) {
 std::string harmless(std::string_view text) {
   std::string safe;
   while (!text.empty()) {
-    const size_t unsafe = text.starts_with("$(") ? 1 : control_length(text);
+    const size_t unsafe = text.starts_with("$(") ? 1 : control_size(text);
     safe += unsafe == 0 ? text[0] : '?';
     text.remove_prefix(std::max<size_t>(unsafe, 1));
   }

@@ -4,6 +4,7 @@
 
 #include <absl/strings/str_replace.h>
 
+#include "apply/encoders/json_text.hpp"
 #include "apply/tsql/ddl.hpp"
 #include "apply/tsql/literal.hpp"
 #include "base/error.hpp"
@@ -32,6 +33,11 @@ bool is_known(const Cell& cell) {
   return cell.state == CellState::value || cell.state == CellState::null;
 }
 
+// For the inside of THROW's message, where % would begin a format.
+std::string message_text(std::string_view text) {
+  return absl::StrReplaceAll(harmless(text), {{"'", "''"}, {"%", "%%"}});
+}
+
 bool same_cell(const Cell& a, const Cell& b) { return a.state == b.state && a.bytes == b.bytes; }
 
 }  // namespace
@@ -47,6 +53,13 @@ std::string_view script_closing() { return "COMMIT TRANSACTION;\n"; }
 
 void ScriptWriter::comment(std::string_view text) {
   out_.append(fmt::format("-- {}\n", harmless(text)));
+}
+
+void ScriptWriter::introduce(const Commit& commit) {
+  constexpr size_t kMostSize = 160;
+  char* at = write_text(write_literal(out_.room(kMostSize), "-- Transaction "), commit.transaction);
+  at = write_text(write_literal(at, ", committed "), commit.time);
+  out_.advance_to(write_literal(write_text(write_literal(at, " at "), commit.lsn), "\n"));
 }
 
 void ScriptWriter::write(const Change& change) {
@@ -85,7 +98,10 @@ const ScriptWriter::Plan& ScriptWriter::plan_of(const Table& table) {
   if (const auto known = plans_.find(&table); known != plans_.end()) {
     return known->second;
   }
-  Plan plan{quote_name(table)};
+  Plan plan{quote_name(table), message_text(table.qualified_name())};
+  for (const size_t i : table.key) {
+    plan.key.push_back(quote_name(table.columns[i].name));
+  }
   for (const Column& column : table.columns) {
     plan.columns.push_back(is_set_by_server(column) ? "" : quote_name(column.name));
     plan.has_identity |= column.identity;
@@ -98,8 +114,8 @@ void ScriptWriter::insert(const Change& change, Cells row) {
   if (plan.has_identity) {
     allow_identity(&plan);
   }
-  const auto for_each_column = [&](const char* opening, auto append) {
-    const char* separator = opening;
+  const auto for_each_column = [&](std::string_view opening, auto append) {
+    std::string_view separator = opening;
     for (size_t i = 0; i < row.size(); ++i) {
       if (!plan.columns[i].empty() && row[i].state != CellState::omitted) {
         out_.append(std::exchange(separator, ", "));
@@ -174,7 +190,7 @@ void ScriptWriter::append_value(const Table& table, size_t column, const Cell& c
 void ScriptWriter::append_where(const Change& change, Cells row) {
   const Table& table = *change.table;
   const Plan& plan = plan_of(table);
-  const char* separator = " WHERE ";
+  std::string_view separator = " WHERE ";
   const auto require = [&](size_t i, std::string_view name, Match match) {
     out_.append(std::exchange(separator, " AND "));
     if (row[i].state == CellState::null) {
@@ -184,12 +200,13 @@ void ScriptWriter::append_where(const Change& change, Cells row) {
       append_equality(out_, name, table.columns[i].type, row[i].bytes, match);
     }
   };
-  for (const size_t i : table.key) {
+  for (size_t part = 0; part < table.key.size(); ++part) {
+    const size_t i = table.key[part];
     if (!is_known(row[i])) {
       throw InputError("the input does not hold the key column {}", table.columns[i].name);
     }
     if (table.columns[i].type.id != SqlType::rowversion) {
-      require(i, quote_name(table.columns[i].name), Match::collated);
+      require(i, plan.key[part], Match::collated);
     }
   }
   for (size_t i = 0; i < row.size(); ++i) {
@@ -222,15 +239,19 @@ void ScriptWriter::forbid_cascade(const Change& change, Cells row, const Referen
   }
   out_.append(fmt::format("IF EXISTS (SELECT 1 FROM {} WHERE {})",
                           quote_name(reference.schema, reference.table), condition.chars()));
-  append_throw(change, fmt::format("the row is still referred to by {}.{}", reference.schema,
-                                   reference.table));
+  append_throw(change, message_text(fmt::format("the row is still referred to by {}.{}",
+                                                reference.schema, reference.table)));
 }
 
+// `problem` must be a message_text.
 void ScriptWriter::append_throw(const Change& change, std::string_view problem) {
-  const std::string message =
-      fmt::format("{} at {}: {}.", change.table->qualified_name(), change.lsn, problem);
-  out_.append(fmt::format(" THROW 50000, N'{}', 1;\n",
-                          absl::StrReplaceAll(harmless(message), {{"'", "''"}, {"%", "%%"}})));
+  out_.append(" THROW 50000, N'");
+  out_.append(plan_of(*change.table).name_in_messages);
+  out_.append(" at ");
+  out_.advance_to(write_text(out_.room(Lsn::kTextSize), change.lsn));
+  out_.append(": ");
+  out_.append(problem);
+  out_.append(".', 1;\n");
 }
 
 // A session can have it on for one table at a time.

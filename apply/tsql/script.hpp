@@ -36,6 +36,9 @@ class ScriptWriter {
 
   void comment(std::string_view text);
 
+  // A comment that names the transaction.
+  void introduce(const Commit& commit);
+
   // Throws InputError for a value that is not known.
   void write(const Change& change);
 
@@ -48,6 +51,8 @@ class ScriptWriter {
  private:
   struct Plan {
     std::string name;
+    std::string name_in_messages;
+    std::vector<std::string> key;      // quoted
     std::vector<std::string> columns;  // quoted; empty for those that the server sets
     bool has_identity = false;
   };

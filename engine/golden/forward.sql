@@ -36,7 +36,7 @@ SET CONTEXT_INFO 0x02;
 GO
 IF @@TRANCOUNT = 0 THROW 50000, N'An earlier batch failed; nothing was changed.', 1;
 -- Transaction #, committed # at #
-EXEC sp_rename N'[dbo].[heap]', N'pile';
+BEGIN TRY EXEC sp_rename N'[dbo].[heap]', N'pile', N'OBJECT'; END TRY BEGIN CATCH THROW; END CATCH;
 SET CONTEXT_INFO 0x01;
 GO
 IF @@TRANCOUNT > 0 AND SUBSTRING(CONTEXT_INFO(), 1, 1) <> 0x01 ROLLBACK TRANSACTION;

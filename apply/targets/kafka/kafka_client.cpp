@@ -7,9 +7,9 @@
 #include <absl/cleanup/cleanup.h>
 #include <absl/strings/ascii.h>
 #include <absl/strings/strip.h>
-#include <librdkafka/rdkafka.h>
 
 #include "apply/target.hpp"
+#include "apply/targets/kafka/librdkafka.hpp"
 
 namespace trnkit {
 namespace {
@@ -39,6 +39,13 @@ bool kafka_may_recover(rd_kafka_resp_err_t code) {
     case RD_KAFKA_RESP_ERR_NOT_LEADER_FOR_PARTITION:
     case RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS:
     case RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE:
+    case RD_KAFKA_RESP_ERR_NOT_ENOUGH_REPLICAS_AFTER_APPEND:
+    case RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS:
+    case RD_KAFKA_RESP_ERR_NOT_COORDINATOR:
+    case RD_KAFKA_RESP_ERR_CONCURRENT_TRANSACTIONS:
+    case RD_KAFKA_RESP_ERR_NETWORK_EXCEPTION:
+    case RD_KAFKA_RESP_ERR_KAFKA_STORAGE_ERROR:
+    case RD_KAFKA_RESP_ERR_INVALID_PRODUCER_ID_MAPPING:
     case RD_KAFKA_RESP_ERR_UNKNOWN_PRODUCER_ID:
       return true;
     default:
@@ -120,6 +127,12 @@ KafkaClient::Handle KafkaClient::make_handle(bool is_producer, const KafkaProper
                               [](rd_kafka_t*, const rd_kafka_message_t* message, void* client) {
                                 static_cast<KafkaClient*>(client)->note_delivery(*message);
                               });
+  rd_kafka_conf_set_error_cb(
+      settings.get(), [](rd_kafka_t*, int code, const char* text, void* client) {
+        if (code == RD_KAFKA_RESP_ERR__AUTHENTICATION || code == RD_KAFKA_RESP_ERR__SSL) {
+          static_cast<KafkaClient*>(client)->refusal_ = text;
+        }
+      });
   rd_kafka_t* handle = rd_kafka_new(is_producer ? RD_KAFKA_PRODUCER : RD_KAFKA_CONSUMER,
                                     settings.get(), problem.data(), problem.size());
   if (handle == nullptr) {
@@ -219,11 +232,25 @@ void KafkaClient::start_producing(const std::string& transactional_id) {
       true, {{"transactional.id", chosen == properties_.end() ? transactional_id : chosen->second},
              {"enable.idempotence", "true"},
              {"delivery.report.only.error", "true"}});
-  check(rd_kafka_init_transactions(producer_.get(), kKafkaAnswerMilliseconds),
-        "start transactions");
+  // A call that timed out resumes when it is repeated. In between, a refused login ends the wait.
+  constexpr int kStepMilliseconds = 1000;
+  for (int left = kKafkaAnswerMilliseconds - kStepMilliseconds;; left -= kStepMilliseconds) {
+    const auto error = owned_by(rd_kafka_init_transactions(producer_.get(), kStepMilliseconds),
+                                rd_kafka_error_destroy);
+    if (error == nullptr) {
+      return;
+    }
+    rd_kafka_poll(producer_.get(), 0);
+    if (left <= 0 || !refusal_.empty() || rd_kafka_error_is_retriable(error.get()) == 0) {
+      fail(rd_kafka_error_code(error.get()), "start transactions",
+           rd_kafka_error_string(error.get()));
+    }
+  }
 }
 
-void KafkaClient::create_topic(const std::string& name, bool for_state) {
+// Returns why it failed. That is not final: the topic may exist by now, or the broker may create
+// it when it is used.
+std::string KafkaClient::create_topic(const std::string& name, bool for_state) {
   constexpr int kBrokerDefault = -1;
   const auto request = owned_by(rd_kafka_NewTopic_new(name.c_str(), for_state ? 1 : kBrokerDefault,
                                                       kBrokerDefault, nullptr, 0),
@@ -234,9 +261,17 @@ void KafkaClient::create_topic(const std::string& name, bool for_state) {
   const auto queue = owned_by(rd_kafka_queue_new(producer_.get()), rd_kafka_queue_destroy);
   rd_kafka_NewTopic_t* requests = request.get();
   rd_kafka_CreateTopics(producer_.get(), &requests, 1, nullptr, queue.get());
-  // A refusal is not final: the topic may exist by now, or the broker may create it when it is
-  // used.
-  rd_kafka_event_destroy(rd_kafka_queue_poll(queue.get(), kKafkaAnswerMilliseconds));
+  const auto event =
+      owned_by(rd_kafka_queue_poll(queue.get(), kKafkaAnswerMilliseconds), rd_kafka_event_destroy);
+  if (event == nullptr) {
+    return "no answer";
+  }
+  size_t count = 0;
+  const rd_kafka_topic_result_t** results =
+      rd_kafka_CreateTopics_result_topics(rd_kafka_event_CreateTopics_result(event.get()), &count);
+  const char* reason = count == 0 ? rd_kafka_event_error_string(event.get())
+                                  : rd_kafka_topic_result_error_string(results[0]);
+  return reason == nullptr ? "it is not ready" : reason;
 }
 
 const KafkaTopic& KafkaClient::topic(const std::string& name, bool for_state) {
@@ -244,12 +279,11 @@ const KafkaTopic& KafkaClient::topic(const std::string& name, bool for_state) {
     return known->second;
   }
   int partitions = partitions_of(consumer(), name);
-  if (partitions == 0) {
-    create_topic(name, for_state);
-  }
+  const std::string refusal = partitions == 0 ? create_topic(name, for_state) : "";
   for (int waited = 0; partitions == 0; waited += kKafkaPauseMilliseconds) {
     if (waited > kKafkaAnswerMilliseconds) {
-      throw Error("the topic {} does not exist, and the broker will not create it", name);
+      throw Error("the topic {} does not exist, and the broker will not create it: {}", name,
+                  refusal);
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(kKafkaPauseMilliseconds));
     partitions = partitions_of(producer_.get(), name);
@@ -281,13 +315,18 @@ bool KafkaClient::produce(const KafkaTopic& topic, const KafkaRecord& record) {
   const auto start_of = [](ByteView bytes) {
     return bytes.empty() ? nullptr : const_cast<u8*>(bytes.data());
   };
+  const std::array<rd_kafka_vu_t, 6> parts = {{
+      {RD_KAFKA_VTYPE_RKT, {.rkt = topic.handle.get()}},
+      {RD_KAFKA_VTYPE_PARTITION, {.i32 = record.partition}},
+      {RD_KAFKA_VTYPE_MSGFLAGS, {.i = RD_KAFKA_MSG_F_COPY}},
+      {RD_KAFKA_VTYPE_KEY, {.mem = {start_of(record.key), record.key.size()}}},
+      {RD_KAFKA_VTYPE_VALUE, {.mem = {start_of(record.value), record.value.size()}}},
+      {RD_KAFKA_VTYPE_HEADERS, {.headers = headers.get()}},
+  }};
   for (bool queue_was_empty = false;; queue_was_empty = rd_kafka_outq_len(producer_.get()) == 0) {
-    const rd_kafka_resp_err_t code = rd_kafka_producev(
-        producer_.get(), RD_KAFKA_V_RKT(topic.handle.get()), RD_KAFKA_V_PARTITION(record.partition),
-        RD_KAFKA_V_MSGFLAGS(RD_KAFKA_MSG_F_COPY),
-        RD_KAFKA_V_KEY(start_of(record.key), record.key.size()),
-        RD_KAFKA_V_VALUE(start_of(record.value), record.value.size()),
-        RD_KAFKA_V_HEADERS(headers.get()), RD_KAFKA_V_END);
+    const auto error = owned_by(rd_kafka_produceva(producer_.get(), parts.data(), parts.size()),
+                                rd_kafka_error_destroy);
+    const rd_kafka_resp_err_t code = rd_kafka_error_code(error.get());
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
       std::ignore = headers.release();  // the message has taken them
       return true;
@@ -339,6 +378,14 @@ void KafkaClient::check(rd_kafka_error_t* error, std::string_view action) {
 }
 
 void KafkaClient::fail(int code, std::string_view action, std::string_view detail) {
+  for (const Handle* handle : {&consumer_, &producer_}) {
+    if (*handle != nullptr) {
+      rd_kafka_poll(handle->get(), 0);
+    }
+  }
+  if (!refusal_.empty()) {
+    throw Error("Kafka: cannot log in: {}; check --kafka-properties", refusal_);
+  }
   auto cause = static_cast<rd_kafka_resp_err_t>(undelivered_ ? undelivered_->code : code);
   std::array<char, 512> fatal{};
   if (cause == RD_KAFKA_RESP_ERR__FATAL) {

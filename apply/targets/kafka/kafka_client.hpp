@@ -72,7 +72,7 @@ class KafkaClient {
   Handle make_handle(bool is_producer, const KafkaProperties& fixed);
   rd_kafka_s* consumer();
   int partitions_of(rd_kafka_s* handle, const std::string& topic);
-  void create_topic(const std::string& name, bool for_state);
+  std::string create_topic(const std::string& name, bool for_state);
   std::optional<std::string> read_last_from(const std::string& topic, i64 offset);
   void note_delivery(const rd_kafka_message_s& message);
   void check(rd_kafka_error_s* error, std::string_view action);
@@ -82,6 +82,7 @@ class KafkaClient {
   Observer& observer_;
   std::mutex log_mutex_;
   std::string last_complaint_;
+  std::string refusal_;  // by TLS or SASL, which waiting does not mend
   std::optional<Undelivered> undelivered_;
   bool in_transaction_ = false;
   Handle consumer_;

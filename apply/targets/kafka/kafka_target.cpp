@@ -8,7 +8,10 @@
 #include "apply/encoders/messages.hpp"
 #include "apply/encoders/position.hpp"
 #include "apply/encoders/schema_json.hpp"
+#include "apply/row_key.hpp"
 #include "apply/targets/kafka/kafka_client.hpp"
+#include "base/json.hpp"
+#include "logparse/rows/neutral_type.hpp"
 
 namespace trnkit {
 namespace {
@@ -42,6 +45,21 @@ EncoderOptions message_options(const TargetOptions& target, Observer& observer) 
   options.database = target.database;
   options.observer = &observer;
   return options;
+}
+
+std::string key_signature(const Table& table) {
+  std::string text;
+  for (const size_t place : row_key(table)) {
+    NeutralType type = neutral_type(table.columns[place].type);
+    type.length = type.padded ? type.length : 0;
+    text += json_string(table.columns[place].name) + to_string(type);
+  }
+  return text;
+}
+
+bool moves_messages(const SchemaChange& ddl) {
+  return ddl.before != nullptr && ddl.after != nullptr &&
+         (renames_table(ddl) || key_signature(*ddl.before) != key_signature(*ddl.after));
 }
 
 class KafkaTarget : public Target {
@@ -92,10 +110,10 @@ class KafkaTarget : public Target {
 
   void apply(const ChangeRun& run) override { send(sequencer_.next(run)); }
 
-  // A renamed table has a new topic, which needs its rows.
+  // A renamed table has a new topic, and new keys go to other partitions. Either needs the rows.
   bool restructure(const ChangeRun& run) override {
     const Change& change = run.changes.front();
-    if (change.op != Op::ddl || !renames_table(*change.ddl)) {
+    if (change.op != Op::ddl || !moves_messages(*change.ddl)) {
       apply(run);
       return true;
     }

@@ -5,9 +5,9 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
-#include <errmsg.h>
-#include <mysql.h>
 #include <mysqld_error.h>
+
+#include "apply/targets/mysql/libmariadb.hpp"
 
 namespace trnkit {
 namespace {

@@ -3,9 +3,8 @@
 
 #include <unordered_map>
 
-#include <libpq-fe.h>
-
 #include "apply/sql/database.hpp"
+#include "apply/targets/postgresql/libpq.hpp"
 
 namespace trnkit {
 

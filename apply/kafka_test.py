@@ -1,0 +1,131 @@
+"""kcat reads what the Kafka target sent, and folding that must give `rows`."""
+
+from __future__ import annotations
+
+import json
+import subprocess
+import unittest
+
+from output_support import (Database, Json, MockCluster, Row, bag, generated_databases, json_lines,
+                            name_of, need, new_folder, real_databases, run, shop)
+
+PARTITIONS = 4
+PRODUCE, END_TRANSACTION = 0, 26
+
+
+def consume(brokers: str, topic: str) -> list[Json]:
+    """Each partition's messages in turn, without those whose position was seen there before."""
+    text = run(need("kcat"), "-C", "-b", brokers, "-t", topic, "-e", "-q", "-J",
+               "-X", "fetch.wait.max.ms=5")
+    messages, seen = [], set()
+    for message in sorted(json_lines(text), key=lambda each: (each["partition"], each["offset"])):
+        headers = message.get("headers", [])
+        message["position"] = dict(zip(headers[::2], headers[1::2])).get("trnkit.position", "")
+        mark = (message["partition"], message["position"], message["payload"] is None)
+        if not message["position"] or mark not in seen:
+            seen.add(mark)
+            message["value"] = message["payload"] and json.loads(message["payload"])
+            messages.append(message)
+    return messages
+
+
+def fold_partition(events: list[Json]) -> list[Row]:
+    rows: list[Row] = []
+    for event in events:
+        if event["op"] == "truncate" or event.get("ddl", {}).get("action") == "drop":
+            rows = []
+        for change in event.get("ddl", {}).get("columns", []):
+            for row in rows:
+                if change["action"] == "add":
+                    row[change["name"]] = change.get("default")
+                elif change["action"] == "rename":
+                    row[change["name"]] = row.pop(change["previous_name"])
+                elif change["action"] == "drop":
+                    del row[change["name"]]
+        if "before" in event:
+            rows.remove(event["before"])
+        if "after" in event:
+            rows.append(event["after"])
+    return rows
+
+
+def properties_file(text: bytes) -> list[object]:
+    path = new_folder() / "kafka.properties"
+    path.write_bytes(text)
+    return ["--kafka-properties", path]
+
+
+class Kafka(unittest.TestCase):
+    def check_topics(self, database: Database, cluster: MockCluster) -> None:
+        for table in database.tables:
+            expected = database.rows(table, "--lob", "limit:2K", "--with-keys")
+            messages = consume(cluster.brokers, expected[0]["topic"]) if expected else []
+            rows = [row for partition in range(PARTITIONS) for row in fold_partition(
+                [each["value"] for each in messages if each["partition"] == partition])]
+            self.assertEqual(bag(rows), bag(each["value"]["after"] for each in expected),
+                             name_of(table))
+
+    def check_databases(self, databases: list[Database], kills: int) -> None:
+        for database in databases:
+            with self.subTest(database), MockCluster() as cluster:
+                database.replay(cluster.url, "--lob", "limit:2K", kills=kills, within=0.7)
+                self.check_topics(database, cluster)
+
+    def test_topics_fold_to_the_rows_after_kills(self) -> None:
+        self.check_databases(generated_databases(), kills=4)
+
+    def test_topics_of_real_files_fold_to_the_rows(self) -> None:
+        self.check_databases(real_databases(), kills=0)
+
+    def test_errors_that_pass_lose_nothing(self) -> None:
+        not_enough_replicas, unknown_producer, not_coordinator = 19, 59, 16
+        with MockCluster() as cluster:
+            cluster.fail_requests(PRODUCE, 0, 0, not_enough_replicas, 0, 0, unknown_producer)
+            cluster.fail_requests(END_TRANSACTION, 0, not_coordinator)
+            shop().replay(cluster.url, "--lob", "limit:2K")
+            self.check_topics(shop(), cluster)
+
+    def test_a_refused_message_stops_the_run_and_the_next_resumes(self) -> None:
+        too_large = 10
+        with MockCluster() as cluster:
+            cluster.fail_requests(PRODUCE, 0, 0, 0, 0, 0, 0, too_large)
+            with self.assertRaisesRegex(AssertionError, "gave 1: .* send the row .*too large"):
+                shop().replay(cluster.url, "--lob", "limit:2K")
+            shop().replay(cluster.url, "--lob", "limit:2K")
+            self.check_topics(shop(), cluster)
+
+    def test_a_compacted_debezium_topic_keeps_exactly_the_live_keys(self) -> None:
+        with MockCluster() as cluster:
+            shop().replay(cluster.url, "--format", "debezium", "--transaction-metadata")
+            for table in shop().tables:
+                last = {each["key"]: each["value"]
+                        for each in consume(cluster.brokers, f"trnkit.shop.{name_of(table)}")}
+                self.assertEqual(bag(json.loads(key) for key, value in last.items() if value),
+                                 bag({name: row[name] for name in table["key"]}
+                                     for row in shop().rows(table)))
+            statuses = [each["value"]["status"]
+                        for each in consume(cluster.brokers, "trnkit.transaction")]
+            self.assertEqual(statuses, ["BEGIN", "END"] * max(1, len(statuses) // 2))
+
+    def test_an_oversized_message_names_its_row(self) -> None:
+        limit = properties_file(b"\xef\xbb\xbf# limits\r\nmessage.max.bytes = 3000\r\n")
+        names_row = r'the row \{"schema".*"payload":\{"\w+":\d+'
+        with MockCluster() as cluster, self.assertRaisesRegex(AssertionError, names_row):
+            shop().replay(cluster.url, *limit, "--format", "debezium", "--connect-schemas")
+
+    def test_a_login_that_fails_says_why_and_shows_no_password(self) -> None:
+        sasl = b"sasl.mechanism=PLAIN\nsasl.username=ana\nsasl.password=hunter2\ndebug=all\n"
+        for text, reason in ((b"security.protocol=hunter2", "value of security.protocol"),
+                             (b"sasl.password hunter2", "line 1 of"),
+                             (b"sasl.jaas.config=password=hunter2", "sasl.jaas.config"),
+                             (sasl + b"security.protocol=sasl_plaintext", "cannot log in: .*SASL")):
+            with self.subTest(text), MockCluster() as cluster:
+                done = subprocess.run(shop().replay_words(cluster.url, *properties_file(text), "-v"),
+                                      capture_output=True, text=True, check=False, timeout=100)
+                self.assertNotEqual(done.returncode, 0)
+                self.assertRegex(done.stderr, f"error: .*{reason}")
+                self.assertNotIn("hunter2", done.stdout + done.stderr)
+
+
+if __name__ == "__main__":
+    unittest.main()
