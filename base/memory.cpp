@@ -46,6 +46,16 @@ u8* map_temp_file(size_t size) {
   return static_cast<u8*>(mapping);
 }
 
+// Huge pages save a fault for every 4 KB, and most misses of the TLB.
+u8* map_memory(size_t size) {
+  void* mapping = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (mapping == MAP_FAILED) {
+    throw Error("cannot get {} MB of memory: {}; lower --memory", size >> 20, errno_text());
+  }
+  madvise(mapping, size, MADV_HUGEPAGE);
+  return static_cast<u8*>(mapping);
+}
+
 }  // namespace
 
 void set_memory_limit(size_t bytes) { limit_bytes = bytes; }
@@ -70,16 +80,19 @@ Region::Region(size_t size) : size_(size), spilled_(size >= kSmallestSpill && !f
     data_ = map_temp_file(size);
     return;
   }
-  data_ = static_cast<u8*>(::operator new(size));
+  data_ = size >= kSmallestSpill ? map_memory(size) : static_cast<u8*>(::operator new(size));
   resident_bytes += size;
 }
 
 Region::~Region() {
-  if (spilled_) {
+  if (data_ == nullptr) {
+    return;
+  }
+  resident_bytes -= spilled_ ? 0 : size_;
+  if (size_ >= kSmallestSpill) {
     munmap(data_, size_);
-  } else if (data_ != nullptr) {
+  } else {
     ::operator delete(data_);
-    resident_bytes -= size_;
   }
 }
 

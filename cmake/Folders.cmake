@@ -8,6 +8,10 @@ add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 # GCC 12 sees overlaps in std::string's operator+, and takes a unity build's sources for headers.
 add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict;-Wno-subobject-linkage>")
 
+# For the folders that every change passes through. In a source as large as a unity build's, GCC
+# stops inlining even one-line accessors.
+set(TRNKIT_HOT_OPTIONS $<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=inline-unit-growth=200>)
+
 find_package(PkgConfig REQUIRED)
 if(TRNKIT_TESTS)
   enable_testing()

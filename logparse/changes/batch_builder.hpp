@@ -14,11 +14,11 @@ class BatchBuilder {
   // Small enough that a batch and its encoded text stay in a core's cache.
   bool full() const { return bytes_ >= kArenaSize || batch_.changes.size() >= kMostChanges; }
 
-  Change& add_change() {
+  Change& add_change(const Change& change) {
     if (batch_.changes.empty()) {
       batch_.changes.reserve(kMostChanges);
     }
-    return batch_.changes.emplace_back();
+    return batch_.changes.emplace_back(change);
   }
 
   ByteView store(ByteView bytes) {
@@ -55,9 +55,9 @@ class BatchBuilder {
   }
 
  private:
-  static constexpr size_t kArenaSize = size_t{192} << 10;
+  static constexpr size_t kArenaSize = size_t{96} << 10;
   static constexpr size_t kPageSlack = size_t{16} << 10;
-  static constexpr size_t kMostChanges = 1024;
+  static constexpr size_t kMostChanges = 512;
 
   std::shared_ptr<const void> schemas_;
   ChangeBatch batch_;

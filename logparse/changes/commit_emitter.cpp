@@ -83,13 +83,12 @@ void CommitEmitter::fill(BatchBuilder& builder) {
     if (!std::exchange(has_commit, true)) {
       batch.commits.push_back(commit_);
     }
-    Change& change = builder.add_change();
-    change.op = held.op;
-    change.half_of_update = held.has(Held::half_of_update);
-    change.commit = batch.commits.size() - 1;
-    change.seq = seq_;
-    change.lsn = held.lsn;
-    change.table = table_of(held.version);
+    Change& change = builder.add_change({.op = held.op,
+                                         .half_of_update = held.has(Held::half_of_update),
+                                         .commit = static_cast<u32>(batch.commits.size() - 1),
+                                         .seq = seq_,
+                                         .lsn = held.lsn,
+                                         .table = table_of(held.version)});
     if (held.op == Op::ddl) {
       change.ddl = &database_.catalog.archive().changes.emplace_back(
           SchemaChange{table_of(held.old_version), change.table});

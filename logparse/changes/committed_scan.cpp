@@ -140,7 +140,7 @@ void CommittedScan::read_rows(const Part& part, BatchBuilder& builder) const {
   const LargeValueReader::Moment before_all = [](ByteView) { return Lsn{}; };
   Buffer attached;
   const auto add = [&](const Rowset& rowset, ByteView row) {
-    Change& change = builder.add_change();
+    Change& change = builder.add_change({});
     change.lsn = cut_;
     change.table = &table_;
     change.layout = rowset.layout;

@@ -8,6 +8,28 @@
 #include "logparse/pages/saved_base.hpp"
 
 namespace trnkit {
+namespace {
+
+bool needs_redo(const Record& record) {
+  return (record.context() != Context::index_leaf ||
+          record.operation() == Operation::format_page) &&
+         affects_rows(record);
+}
+
+// Half of a usual log is locks, secondary indexes and maps that say nothing about rows.
+void pick_records_to_replay(LogChunk& chunk) {
+  constexpr size_t kUsualRecordSize = 192;
+  chunk.picked.reserve(chunk.bytes.size() / kUsualRecordSize);
+  chunk.for_each_record([&](const Record& record, const LogBlock&) {
+    const Operation operation = record.operation();
+    if (record.is_compensation() || needs_redo(record) ||
+        (operation >= Operation::begin_xact && operation <= Operation::abort_xact)) {
+      chunk.picked.push_back(record);
+    }
+  });
+}
+
+}  // namespace
 
 void ReplayRequest::track_from_start(const UntrackedUnits& missed) {
   always_tracked.insert(missed.units.begin(), missed.units.end());
@@ -43,42 +65,39 @@ Replayer::Replayer(ReplayRequest& request) : request_(request) {
 
 void Replayer::resume() {
   reader_.emplace(request_.chain.log, database_->pages.position(), request_.end,
-                  request_.services.workers, request_.services.observer);
+                  request_.services.workers, request_.services.observer, pick_records_to_replay);
 }
 
-bool Replayer::next_block() {
-  while (!chunk_ || next_block_ == chunk_->blocks.size()) {
-    block_ = nullptr;
+bool Replayer::next_group() {
+  while (!chunk_ || next_record_ == chunk_->picked.size()) {
+    next_record_ = group_end_ = 0;
     chunk_.reset();
     chunk_ = reader_->next();
-    next_block_ = 0;
     if (!chunk_) {
       return false;
     }
   }
-  block_ = &chunk_->blocks[next_block_++];
-  slot_ = block_->first_slot;
+  group_end_ =
+      next_record_ + database_->pages.prefetch(std::span(chunk_->picked).subspan(next_record_));
   return true;
 }
 
 Transaction* Replayer::next_commit() {
   PageStore& pages = database_->pages;
-  while ((block_ != nullptr && slot_ < block_->end_slot) || next_block()) {
-    while (slot_ < block_->end_slot) {
-      const Record record = block_->record(slot_++);
-      pages.set_position(record.lsn);
-      try {
-        if (record.lsn >= reload_catalog_at_) [[unlikely]] {
-          reload_catalog_at_ = Lsn::max();
-          database_->catalog.reload(pages);
-        }
-        if (Transaction* committed = process(record)) {
-          return committed;
-        }
-      } catch (InputError& error) {
-        error.add_context(fmt::format("{} at {}", chunk_->segment->file, record.lsn));
-        throw;
+  while (next_record_ < group_end_ || next_group()) {
+    const Record& record = chunk_->picked[next_record_++];
+    pages.set_position(record.lsn);
+    try {
+      if (record.lsn >= reload_catalog_at_) [[unlikely]] {
+        reload_catalog_at_ = Lsn::max();
+        database_->catalog.reload(pages);
       }
+      if (Transaction* committed = process(record)) {
+        return committed;
+      }
+    } catch (InputError& error) {
+      error.add_context(fmt::format("{} at {}", chunk_->segment->file, record.lsn));
+      throw;
     }
   }
   const Lsn reached = std::max(request_.chain.log.end, request_.chain.base->facts().end);
@@ -95,7 +114,7 @@ Transaction* Replayer::process(const Record& record) {
   if (record.is_compensation() && record.transaction() != TransactionId{}) [[unlikely]] {
     compensate(record);
   }
-  if (changes_page(operation)) {
+  if (needs_redo(record)) {
     page_record(record);
   } else if (operation == Operation::begin_xact) {
     begin(record);
@@ -109,9 +128,6 @@ Transaction* Replayer::process(const Record& record) {
 
 void Replayer::page_record(const Record& record) {
   const bool formats = record.operation() == Operation::format_page;
-  if ((record.context() == Context::index_leaf && !formats) || !affects_rows(record)) {
-    return;
-  }
   if (record.context() == Context::pfs) {
     rows_->allocation_record(record);
     return;
@@ -273,7 +289,8 @@ Transaction* Replayer::end_with_commit(const Record& record) {
     return nullptr;
   }
   commit_ = {transaction.id, begin_lsn, record.lsn,
-             request_.services.clock.read(record[record::end_xact::kTime], block_->closed_at_utc(),
+             request_.services.clock.read(record[record::end_xact::kTime],
+                                          chunk_->block_of(record).closed_at_utc(),
                                           chunk_->segment->zone)};
   return &transaction;
 }

@@ -48,7 +48,7 @@ class Replayer {
   Lsn last_commit_on(ObjectId table) const;
 
  private:
-  bool next_block();
+  bool next_group();
   Transaction* process(const Record& record);
   void page_record(const Record& record);
   void pass_over(const Record& record, AllocationUnit* unit);
@@ -66,9 +66,8 @@ class Replayer {
   std::optional<RowCapture> rows_;
   std::optional<LogReader> reader_;
   std::optional<LogChunk> chunk_;
-  size_t next_block_ = 0;
-  const LogBlock* block_ = nullptr;
-  u16 slot_ = 0;
+  size_t next_record_ = 0;
+  size_t group_end_ = 0;
   Commit commit_;
 
   // The base lies beyond a gap, so only its schema is of use.

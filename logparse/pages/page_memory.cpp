@@ -2,12 +2,14 @@
 
 #include <algorithm>
 
+#include "base/prefetch.hpp"
+
 namespace trnkit {
 
 void* PageMemory::do_allocate(size_t size, size_t /*alignment*/) {
   constexpr size_t kFirstSlab = size_t{1} << 20;
   constexpr size_t kLargestSlab = size_t{32} << 20;
-  size = round_up(size, alignof(std::max_align_t));
+  size = round_up(size, kCacheLineSize);
   if (void*& head = free_[size]; head != nullptr) {
     return std::exchange(head, *static_cast<void**>(head));
   }
@@ -20,7 +22,7 @@ void* PageMemory::do_allocate(size_t size, size_t /*alignment*/) {
 }
 
 void PageMemory::do_deallocate(void* block, size_t size, size_t /*alignment*/) {
-  void*& head = free_[round_up(size, alignof(std::max_align_t))];
+  void*& head = free_[round_up(size, kCacheLineSize)];
   *static_cast<void**>(block) = std::exchange(head, block);
 }
 

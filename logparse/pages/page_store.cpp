@@ -29,36 +29,44 @@ PageType type_implied_by(Context context) {
 PageStore::PageStore(const Chain& chain, Lsn start, Lsn window_start)
     : chain_(chain), history_(chain, window_start), position_(start) {}
 
-const ShadowPage* PageStore::find(PageId id) const {
-  const auto found = pages_.find(id);
-  return found == pages_.end() ? nullptr : found->second;
-}
-
-std::vector<PageId> PageStore::kept_pages() const {
-  std::vector<PageId> ids;
-  ids.reserve(pages_.size());
-  for (const auto& [id, page] : pages_) {
-    ids.push_back(id);
+// Reaching a row takes three loads that each wait for the one before. Doing each step for many
+// records at once lets their waits overlap.
+size_t PageStore::prefetch(std::span<const Record> records) const {
+  constexpr size_t kGroup = 48;
+  records = records.first(std::min(records.size(), kGroup));
+  for (const Record& record : records) {
+    prefetch_bytes(record.bytes);
   }
-  std::ranges::sort(ids);
-  return ids;
+  std::array<std::pair<const ShadowPage*, u16>, kGroup> rows;
+  size_t count = 0;
+  PageId last;
+  for (const Record& record : records) {
+    if (changes_page(record.operation()) && record.bytes.size() >= record::kPageHeaderSize &&
+        std::exchange(last, record.page()) != record.page()) {
+      if (const ShadowPage* page = find(last)) {
+        page->prefetch_header();
+        rows[count++] = {page, record.slot()};
+      }
+    }
+  }
+  for (const auto& [page, slot] : std::span(rows).first(count)) {
+    page->prefetch_slot(slot);
+  }
+  for (const auto& [page, slot] : std::span(rows).first(count)) {
+    page->prefetch_row(slot);
+  }
+  return records.size();
 }
 
 ShadowPage& PageStore::place_for(PageId id) {
-  ShadowPage*& page = pages_[id];
-  if (page == nullptr) {
-    page = std::pmr::polymorphic_allocator<>(&memory_).new_object<ShadowPage>(&memory_);
-  }
+  recent_ = &pages_.find_or_add(id);
   recent_id_ = id;
-  recent_ = page;
-  return *page;
+  return *recent_;
 }
 
 void PageStore::evict(PageId id) {
-  if (auto node = pages_.extract(id)) {
-    std::pmr::polymorphic_allocator<>(&memory_).delete_object(node.mapped());
-    recent_ = nullptr;
-  }
+  pages_.remove(id);
+  recent_ = nullptr;
 }
 
 void PageStore::load(PageId id, Lsn lsn, ShadowPage& out) const {
@@ -161,15 +169,15 @@ void PageStore::move_expanded_rows(const Record& split, const ShadowPage& source
     return;
   }
   const Copy& copy = node.mapped();
-  const auto receiver = pages_.find(copy.page);
-  if (receiver == pages_.end()) {
+  ShadowPage* receiver = pages_.find(copy.page);
+  if (receiver == nullptr) {
     return;
   }
   const bool same_rows = copy.count == split[record::delete_split::kCount];
   for (size_t i = 0; i < copy.count; ++i) {
-    receiver->second->set(copy.slot + i, source.row(split.slot() + i));
+    receiver->set(copy.slot + i, source.row(split.slot() + i));
     if (!same_rows || !source.knows(split.slot() + i)) {
-      receiver->second->set_unknown(copy.slot + i);
+      receiver->set_unknown(copy.slot + i);
     }
   }
 }

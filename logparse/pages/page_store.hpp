@@ -7,8 +7,7 @@
 #include <absl/container/flat_hash_set.h>
 
 #include "logparse/pages/page_history.hpp"
-#include "logparse/pages/page_memory.hpp"
-#include "logparse/pages/shadow_page.hpp"
+#include "logparse/pages/page_table.hpp"
 
 namespace trnkit {
 
@@ -32,9 +31,8 @@ class PageStore {
   // The record's page as it was just before it. Follow with apply().
   Prepared prepare(const Record& record) {
     if (record.page() != recent_id_ || recent_ == nullptr) {
-      const auto found = pages_.find(record.page());
       recent_id_ = record.page();
-      recent_ = found == pages_.end() ? nullptr : found->second;
+      recent_ = pages_.find(recent_id_);
     }
     if (recent_ != nullptr && recent_->lsn() == record[record::kPreviousPageLsn] &&
         recent_->fault() == PageFault::none) [[likely]] {
@@ -42,6 +40,9 @@ class PageStore {
     }
     return prepare_slowly(record);
   }
+
+  // Brings the rows that the first few records change into the cache, and says for how many.
+  size_t prefetch(std::span<const Record> records) const;
 
   // Returns the fault if the record could not be redone.
   PageFault apply(const Record& record, ShadowPage& page);
@@ -67,8 +68,8 @@ class PageStore {
   const SavedBase* saved_base() const { return history_.saved_base(); }
 
   // Null unless the page is kept here.
-  const ShadowPage* find(PageId id) const;
-  std::vector<PageId> kept_pages() const;
+  const ShadowPage* find(PageId id) const { return pages_.find(id); }
+  std::vector<PageId> kept_pages() const { return pages_.ids(); }
 
  private:
   // Rows that an INSERT_ROWS copied, and that a DELETE_SPLIT has yet to remove from their source.
@@ -88,8 +89,7 @@ class PageStore {
   const Chain& chain_;
   PageHistory history_;
   Lsn position_;
-  PageMemory memory_;
-  absl::flat_hash_map<PageId, ShadowPage*> pages_;  // in memory_, which frees them
+  PageTable pages_;
   PageId recent_id_;
   ShadowPage* recent_ = nullptr;
 

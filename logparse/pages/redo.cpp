@@ -272,28 +272,6 @@ void learn_row(const Record& record, ShadowPage& page) {
   }
 }
 
-bool changes_allocation(const Record& record) {
-  return record.context() >= Context::gam && record.context() <= Context::pfs;
-}
-
-bool affects_rows(const Record& record) {
-  switch (record.context()) {
-    case Context::pfs:
-      return record.operation() == Operation::modify_row ||
-             record.operation() == Operation::format_page;
-    case Context::sgam:
-    case Context::object_id:
-    case Context::file_header:
-    case Context::boot_page:
-    case Context::boot_page_ckpt:
-    case Context::diff_map:
-    case Context::ml_map:
-      return false;
-    default:
-      return changes_page(record.operation());
-  }
-}
-
 void format_empty_map(ShadowPage& page, PageType type) {
   static constexpr PageBytes kZeros{};
   const auto add_record = [&](size_t length) {

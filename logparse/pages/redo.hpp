@@ -15,11 +15,29 @@ void learn_row(const Record& record, ShadowPage& page);
 
 // PFS, GAM and IAM pages. Their records set bytes or bits outright, so they can be redone on any
 // later copy, and their LSNs are not checked: not every change to a PFS page moves its LSN.
-bool changes_allocation(const Record& record);
+inline bool changes_allocation(const Record& record) {
+  return record.context() >= Context::gam && record.context() <= Context::pfs;
+}
 
 // Whether a record can matter to rows. Ghost bits, free space, change maps, boot page and file
 // headers cannot.
-bool affects_rows(const Record& record);
+inline bool affects_rows(const Record& record) {
+  switch (record.context()) {
+    case Context::pfs:
+      return record.operation() == Operation::modify_row ||
+             record.operation() == Operation::format_page;
+    case Context::sgam:
+    case Context::object_id:
+    case Context::file_header:
+    case Context::boot_page:
+    case Context::boot_page_ckpt:
+    case Context::diff_map:
+    case Context::ml_map:
+      return false;
+    default:
+      return changes_page(record.operation());
+  }
+}
 
 // An allocation map that nothing is set in.
 void format_empty_map(ShadowPage& page, PageType type);

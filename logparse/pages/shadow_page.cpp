@@ -142,14 +142,21 @@ void ShadowPage::repack(size_t more) {
   auto* block = static_cast<u8*>(memory_->allocate(capacity));
   auto* moved = reinterpret_cast<Slot*>(block + capacity);
   used_ = 0;
+  Slot run{};  // rows that lie one after another, and are yet to be copied
+  const auto copy_run = [&] {
+    put({block, capacity}, used_ - run.length, {block_ + run.offset, run.length});
+  };
   for (size_t slot = 0; slot < slots_; ++slot) {
     const Slot old = entry(slot);
     *--moved = {old.offset == kUnknown ? kUnknown : used_, old.length};
-    if (old.length != 0) {
-      std::memcpy(block + used_, block_ + old.offset, old.length);
-      used_ += old.length;
+    if (old.length != 0 && old.offset != run.offset + run.length) {
+      copy_run();
+      run = {old.offset, 0};
     }
+    run.length += old.length;
+    used_ += old.length;
   }
+  copy_run();
   if (block_ != nullptr) {
     memory_->deallocate(block_, capacity_);
   }

@@ -10,6 +10,7 @@
 #include <memory_resource>
 #include <string>
 
+#include "base/prefetch.hpp"
 #include "format/page.hpp"
 
 namespace trnkit {
@@ -74,6 +75,22 @@ class ShadowPage {
   MutableBytes mutable_row(size_t slot) {
     const ByteView bytes = row(slot);
     return {const_cast<u8*>(bytes.data()), bytes.size()};
+  }
+
+  // Each of these reads what the one before it asked the cache for.
+  [[gnu::always_inline]] void prefetch_header() const {
+    prefetch_bytes({header_.data(), sizeof(ShadowPage)});
+  }
+  [[gnu::always_inline]] void prefetch_slot(size_t slot) const {
+    if (slot < slots_) {
+      __builtin_prefetch(&entry(slot));
+    }
+  }
+  [[gnu::always_inline]] void prefetch_row(size_t slot) const {
+    if (const ByteView bytes = row(slot); !bytes.empty()) {
+      prefetch_bytes(bytes);
+      prefetch_bytes({block_ + used_, bytes.size()});  // where it goes if it grows
+    }
   }
 
   // These take bytes that lie outside this page, and throw InputError for an impossible slot.

@@ -79,11 +79,13 @@ void LogBlock::throw_bad_slot(u16 slot) const {
                    Lsn{vlf, number, slot});
 }
 
-LogReader::LogReader(const Log& log, Lsn from, Lsn end, Workers& workers, Observer& observer)
+LogReader::LogReader(const Log& log, Lsn from, Lsn end, Workers& workers, Observer& observer,
+                     Picker picker)
     : log_(log),
       from_(from),
       end_(end),
       observer_(observer),
+      picker_(picker),
       tasks_(std::make_unique<OrderedTasks<Result>>(workers)) {
   for (const LogSegment& segment : log.segments) {
     const ByteRange range = wanted_bytes(segment, from, end);
@@ -116,6 +118,14 @@ LogReader::Result LogReader::read(const Job& job) const {
     }
     split(result.job, result);
   } catch (const Error&) {
+    result.failure = std::current_exception();
+  }
+  try {
+    if (picker_ != nullptr) {
+      picker_(result.chunk);
+    }
+  } catch (InputError& error) {
+    error.add_context(job.segment->file);
     result.failure = std::current_exception();
   }
   return result;

@@ -1,6 +1,7 @@
 // From log bytes to verified blocks, and from blocks to records.
 #pragma once
 
+#include <algorithm>
 #include <exception>
 #include <optional>
 #include <vector>
@@ -57,6 +58,11 @@ struct LogChunk {
   const LogSegment* segment = nullptr;
   std::vector<LogBlock> blocks;
   Buffer bytes;
+  std::vector<Record> picked;  // by the reader's picker
+
+  const LogBlock& block_of(const Record& record) const {
+    return std::ranges::upper_bound(blocks, record.lsn.block, {}, &LogBlock::number)[-1];
+  }
 
   // Calls visit(const Record&, const LogBlock&) for each record.
   template <class Visit>
@@ -70,7 +76,11 @@ struct LogChunk {
 // Reads the records in [from, end) of a log that outlives it. Chunks are verified in parallel.
 class LogReader {
  public:
-  LogReader(const Log& log, Lsn from, Lsn end, Workers& workers, Observer& observer);
+  // Fills a chunk's `picked`, on the thread that verified it and still has it in its cache.
+  using Picker = void (*)(LogChunk&);
+
+  LogReader(const Log& log, Lsn from, Lsn end, Workers& workers, Observer& observer,
+            Picker picker = nullptr);
   ~LogReader();
 
   // The next chunk, or nothing at the end. The blocks before a damaged one are returned first;
@@ -95,6 +105,7 @@ class LogReader {
   Lsn from_;
   Lsn end_;
   Observer& observer_;
+  Picker picker_;
   size_t segment_ = 0;
   std::optional<u64> offset_;
   u64 expected_offset_ = 0;
