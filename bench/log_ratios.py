@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 
 import orders
-from harness import (ROOT, Command, Ratio, generated, median_of, median_seconds, output_of,
-                     require, server)
+from harness import (ROOT, Command, Ratio, Server, generated, median_of, median_seconds,
+                     output_of, require, server)
 
 CHANGES = 1_000_000
 
@@ -17,16 +17,28 @@ def count_lines(command: Command, start: bytes) -> int:
         return sum(re.match(start, line) is not None for line in process.stdout or ())
 
 
-def binlog_rate(trnkit: Path, backups: Path, runs: int) -> float:
+def insert_in_bulk(mariadb: Server, changes: Path) -> None:
+    """A statement for each transaction, which gives the log that is quickest to read."""
+    rows = [f"({', '.join(map(repr, line.split(chr(9))[2:]))})"
+            for line in changes.read_text().splitlines()]
+    mariadb.sql("".join(f"INSERT INTO orders VALUES {', '.join(rows[first:first + 1000])};\n"
+                        for first in range(0, len(rows), 1000)))
+
+
+def binlog_rate(trnkit: Path, backups: Path, runs: int, only_inserts: bool = False) -> float:
     """Has MariaDB log the same changes, and times mariadb-binlog on that log."""
     home = backups.with_name(backups.name + ".mariadb")
     if not home.exists():
-        options = "--log-bin=binlog --binlog-format=ROW --innodb-flush-log-at-trx-commit=0"
+        options = ("--log-bin=binlog --binlog-format=ROW --binlog-annotate-row-events=0 "
+                   "--innodb-flush-log-at-trx-commit=0")
         with server("mariadb", home, options) as mariadb:
             orders.load_base(mariadb, "orders", orders.base_file(trnkit, backups))
             mariadb.sql("RESET MASTER")
-            orders.apply_one_by_one(trnkit, mariadb, "orders",
-                                    orders.changes_file(trnkit, backups), CHANGES)
+            changes = orders.changes_file(trnkit, backups)
+            if only_inserts:
+                insert_in_bulk(mariadb, changes)
+            else:
+                orders.apply_one_by_one(trnkit, mariadb, "orders", changes, CHANGES)
     command: Command = ["mariadb-binlog", "-v", "--base64-output=decode-rows",
                         *sorted(home.glob("data/binlog.0*"))]
     require("changes in the binary log", count_lines(command, b"### (INS|UPD|DEL)"), CHANGES)
@@ -83,7 +95,7 @@ def measure(trnkit: Path, work: Path, runs: int) -> list[Ratio]:
                       for name in ("orders", "inserts"))
     waldump, wal2json = postgresql_rates(trnkit, mixed, runs)
     binlog = binlog_rate(trnkit, mixed, runs)
-    binlog_of_inserts = binlog_rate(trnkit, inserts, runs)
+    binlog_of_inserts = binlog_rate(trnkit, inserts, runs, only_inserts=True)
     stats: Command = [trnkit, "records", "--stats", "--json", "--threads", 1, mixed]
     records = json.loads(output_of(stats))["records"] / median_seconds(runs, stats)
     ours = changes_rate(trnkit, mixed, runs)
