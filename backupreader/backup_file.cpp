@@ -66,7 +66,7 @@ class BackupWalker {
   }
 
   MtfBlock read_block() {
-    MtfBlock block{read_header(mtf::block::kHeaderSize)};
+    MtfBlock& block = open_block_ = {read_header(mtf::block::kHeaderSize)};
     const size_t size = ByteView(block.fields)[mtf::block::kFirstStream];
     if (size < mtf::block::kHeaderSize || block.tag() == mtf::block::kFilemark) {
       throw_damaged("a backup set stops before its end");
@@ -80,7 +80,7 @@ class BackupWalker {
       read_stream(header, block);
       misalignment = header.size() + ByteView(header)[mtf::stream::kLength];
     }
-    return block;
+    return std::exchange(block, {});
   }
 
   void read_stream(ByteView header, MtfBlock& block) {
@@ -104,7 +104,8 @@ class BackupWalker {
       if (!block.payload) {
         block.payload = new_payload();
       }
-      block.payload->add_piece(tape_->take(length - lead), length - lead);
+      block.payload->add_piece(tape_->peek(length - lead), length - lead);
+      tape_->skip_bulk(length - lead);
     } else if (tag == stream::kPayloadSum && length == sizeof(u32) && block.payload) {
       block.payload->add_sum(ByteView(read_bytes(length)).get<u32>(0));
     } else {
@@ -138,7 +139,7 @@ class BackupWalker {
 
   void read_set() {
     const u64 start = tape_->file_offset();
-    Stripe stripe = blank_;
+    Stripe& stripe = open_stripe_ = blank_;
     MtfBlock block = read_block();
     if (block.tag() != mtf::block::kSetStart) {
       throw_damaged("no backup set starts there");
@@ -219,11 +220,22 @@ class BackupWalker {
       Stripe stripe = blank_;
       stripe.header = *unfinished_;
       stripe.flaw = flaw;
+      stripe.vlfs = vlfs_so_far();
       result_.stripes.push_back(std::make_shared<const Stripe>(std::move(stripe)));
     }
     if (!unfinished_ || (flaw.kind != Flaw::Kind::incomplete && may_hold_more_sets(closing))) {
       result_.flaw = std::move(flaw);
     }
+  }
+
+  std::vector<CopiedVlf> vlfs_so_far() {
+    try {
+      if (open_block_.payload && open_block_.tag() == mtf::block::kLog) {
+        take_vlf(open_block_, open_stripe_);
+      }
+    } catch (const InputError&) {  // that block is the damage
+    }
+    return std::move(open_stripe_.vlfs);
   }
 
   // The closing filemark counts those before it: two for each set.
@@ -237,6 +249,8 @@ class BackupWalker {
   size_t device_block_ = 0;
   Stripe blank_;  // what the label says of every set
   std::optional<SetHeader> unfinished_;
+  Stripe open_stripe_;
+  MtfBlock open_block_;
   BackupFile result_;
 };
 

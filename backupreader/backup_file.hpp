@@ -39,7 +39,7 @@ struct Stripe {
   SetHeader header;
   std::vector<PayloadPtr> passes;  // over the data files
   std::vector<CopiedVlf> vlfs;
-  std::optional<Flaw> flaw;  // then only the header is of use
+  std::optional<Flaw> flaw;  // then it has only its header, and the VLFs that came before
 };
 
 using StripePtr = std::shared_ptr<const Stripe>;

@@ -148,6 +148,30 @@ const Stripe& BackupSet::any_stripe() const {
   return *found;
 }
 
+std::vector<LogSegment> BackupSet::flawed_log() const {
+  std::vector<LogSegment> segments;
+  if (stripes.size() != 1 || flaw->kind == Flaw::Kind::unsupported) {
+    return segments;
+  }
+  for (const CopiedVlf& vlf : stripes[0]->vlfs) {
+    const Lsn first = std::max(header.first, Lsn{vlf.sequence, vlf.first_block, 1});
+    const Lsn end = std::min(header.end, Lsn{vlf.sequence + 1, log_block::kFirstInVlf, 1});
+    if (first < end && vlf.payload->size() >= vlf.size) {
+      segments.push_back({file(),
+                          open_copied_log({&vlf}),
+                          vlf.size,
+                          vlf.sequence,
+                          vlf.first_block,
+                          vlf.parity,
+                          first,
+                          end,
+                          {.after = header.started},
+                          files()});
+    }
+  }
+  return segments;
+}
+
 std::vector<std::string> BackupSet::files() const {
   std::vector<std::string> paths;
   for (const StripePtr& stripe : stripes) {

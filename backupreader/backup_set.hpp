@@ -12,6 +12,9 @@ struct BackupSet {
   std::vector<LogSegment> log;
   std::optional<Flaw> flaw;  // then neither its log nor its pages can be read
 
+  // What a flawed log backup still has of its log. Any part of it may be unreadable.
+  std::vector<LogSegment> flawed_log() const;
+
   const Stripe& any_stripe() const;
   const std::string& file() const { return any_stripe().file->path(); }
   std::vector<std::string> files() const;

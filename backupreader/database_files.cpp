@@ -7,9 +7,9 @@
 namespace trnkit {
 namespace {
 
-constexpr size_t kBindingColumn = 0;
-constexpr size_t kFilePagesColumn = 4;
-constexpr size_t kLogicalNameColumn = 27;
+constexpr size_t kBindingColumn = 1;
+constexpr size_t kFilePagesColumn = 5;
+constexpr size_t kLogicalNameColumn = 28;
 
 // These lie beside the current fork as they do in a backup's header.
 constexpr Field<Lsn> kBootForkStart{472};
@@ -17,19 +17,7 @@ constexpr Field<Guid> kBootParentFork{484};
 
 // Empty if the record has no such column.
 ByteView file_header_column(const PageBytes& header, size_t column) {
-  const ByteView record = ByteView(header).from(page::kHeaderSize);
-  if ((record[plain_row::kStatusA] & plain_row::kHasVariablePart) == 0) {
-    return {};
-  }
-  const size_t fixed_end = record[plain_row::kFixedEnd];
-  const size_t counted = fixed_end + 2 + round_up(record.get<u16>(fixed_end), 8) / 8;
-  const size_t count = record.get<u16>(counted);
-  if (column >= count) {
-    return {};
-  }
-  const size_t start =
-      column == 0 ? counted + 2 + 2 * count : record.get<u16>(counted + 2 * column);
-  return record.sub(start, record.get<u16>(counted + 2 + 2 * column) - start);
+  return variable_column(ByteView(header).from(page::kHeaderSize), column);
 }
 
 bool read_file_page(const InputFile& file, PageId id, PageBytes& out) {

@@ -130,6 +130,31 @@ Log Inventory::all_log(std::optional<Lsn> from, std::optional<Lsn> end) const {
 
 Log Inventory::readable_log() const { return state_->planner().readable_log(); }
 
+Remains Inventory::remains() const {
+  const Timeline& timeline = *state_->timeline;
+  Remains remains{.log = readable_log()};
+  for (const BaseEntry& base : timeline.bases()) {
+    if (!base.flaw) {
+      remains.bases.push_back(base.open());
+    } else if (!base.is_unusable_by_nature) {
+      remains.unreadable.push_back(base.flaw->message);
+    }
+  }
+  for (const BackupSetPtr& set : timeline.lost_logs()) {
+    std::ranges::copy(set->flawed_log(), std::back_inserter(remains.flawed_log));
+    remains.lost.push_back({set->header.first, set->header.end, set->flaw->message});
+  }
+  for (const Gap& gap : timeline.gaps()) {
+    remains.lost.push_back(
+        {gap.from, gap.to,
+         fmt::format("there is a gap between {} and {}", gap.file_before, gap.file_after)});
+  }
+  for (const Flaw& flaw : state_->unreadable) {
+    remains.unreadable.push_back(flaw.message);
+  }
+  return remains;
+}
+
 Log Inventory::log_from(Lsn from) const {
   Log log = state_->planner().log_from(from);
   state_->reached = log.end;

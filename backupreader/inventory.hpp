@@ -55,6 +55,21 @@ struct Gap {
 // A sentence that names the range and the files.
 std::string describe(const Gap& gap);
 
+struct LostRange {
+  Lsn from;
+  Lsn to;
+  std::string why;
+};
+
+// All that the input has of a history, whatever is wrong with it.
+struct Remains {
+  std::vector<std::shared_ptr<const Base>> bases;  // those with sound headers, by rising `end`
+  Log log;                                         // as readable_log() gives it
+  std::vector<LogSegment> flawed_log;              // of log backups that are cut short or damaged
+  std::vector<LostRange> lost;                     // those backups, and the gaps
+  std::vector<std::string> unreadable;             // why other files are of no use
+};
+
 // Not thread-safe.
 class Inventory {
  public:
@@ -77,6 +92,8 @@ class Inventory {
   // The same log, but this never throws: gaps and backups that cannot be read are holes too.
   Log readable_log() const;
 
+  Remains remains() const;
+
   // The last LSN, excluded, of the last backup set in a file. Throws UsageError if it has none.
   Lsn end_of_backup(const std::string& path) const;
 
@@ -84,8 +101,8 @@ class Inventory {
   //
   // Without `from`: the oldest base from which the log is unbroken up to `end`. With it: the
   // newest such base that ends at or before `from`, else the oldest later one whose log reaches
-  // back to `from`, else, if `partial`, the oldest later one at all. Throws InputError if there is
-  // no base, or a gap or an unreadable backup is in the way.
+  // back to `from`, else, if `partial`, the oldest later one with the log around `from`. Throws
+  // InputError if there is no base, or a gap or an unreadable backup is in the way.
   Chain chain_for_changes(std::optional<Lsn> from, std::optional<Lsn> end, bool partial) const;
 
   // For the rows as of `cut`, or of the end of the input: the newest base that ends at or before

@@ -238,8 +238,20 @@ const Run* Planner::run_for_changes(std::optional<Lsn> from, Lsn end) const {
   return follow_ || (log_is_older && !from) ? last_with_base : last_kept;
 }
 
-const BaseEntry* Planner::base_for_changes(const Run& run, std::optional<Lsn> from,
-                                           bool partial) const {
+// A base beyond a gap still has a schema to lend to log that has no base of its own.
+std::optional<Chain> Planner::detached_chain(Lsn from, Lsn end) const {
+  const Run* run = timeline_.run_at(from);
+  const auto later = std::ranges::find_if(
+      timeline_.bases(), [&](const BaseEntry& base) { return !base.flaw && base.end > from; });
+  if (run == nullptr || oldest_base(bases_in(*run)) != nullptr ||
+      later == timeline_.bases().end()) {
+    return std::nullopt;
+  }
+  warn_of_the_rest(*run, false, end);
+  return Chain{later->open(), run->log};
+}
+
+const BaseEntry* Planner::base_for_changes(const Run& run, std::optional<Lsn> from) const {
   const Bases bases = bases_in(run);
   if (!from) {
     return oldest_base(bases);
@@ -248,7 +260,7 @@ const BaseEntry* Planner::base_for_changes(const Run& run, std::optional<Lsn> fr
     return base;
   }
   const BaseEntry* later = oldest_base(bases);
-  if (later != nullptr && *from < run.log.first && !partial) {
+  if (later != nullptr && *from < run.log.first) {
     if (&run != timeline_.runs().data()) {
       throw_gap(timeline_.gap_after(std::max(*from, timeline_.runs().front().log.first)));
     }
@@ -281,8 +293,11 @@ Chain Planner::for_changes(std::optional<Lsn> from, Lsn end, bool partial) const
   const std::vector<BaseEntry>& all = timeline_.bases();
   const auto oldest = std::ranges::find(all, false, &BaseEntry::is_unusable_by_nature);
   require_readable(from.value_or(oldest == all.end() ? Lsn{} : oldest->end), end);
+  if (std::optional<Chain> chain = partial && from ? detached_chain(*from, end) : std::nullopt) {
+    return std::move(*chain);
+  }
   const Run* run = run_for_changes(from, end);
-  const BaseEntry* base = run == nullptr ? nullptr : base_for_changes(*run, from, partial);
+  const BaseEntry* base = run == nullptr ? nullptr : base_for_changes(*run, from);
   if (base == nullptr || (!from && base->end > end)) {
     throw_no_base(run);
   }

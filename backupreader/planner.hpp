@@ -40,7 +40,8 @@ class Planner {
   Lsn end_of_input() const;
   Bases bases_in(const Run& run) const;
   const Run* run_for_changes(std::optional<Lsn> from, Lsn end) const;
-  const BaseEntry* base_for_changes(const Run& run, std::optional<Lsn> from, bool partial) const;
+  const BaseEntry* base_for_changes(const Run& run, std::optional<Lsn> from) const;
+  std::optional<Chain> detached_chain(Lsn from, Lsn end) const;
   void require_readable(Lsn from, Lsn end) const;
   void require_no_newer_base(Lsn reached, Lsn end) const;
   void warn_of_the_rest(const Run& run, bool from_oldest, Lsn end) const;

@@ -101,7 +101,7 @@ TEST_F(Planning, ChangesStartFromTheOldestBaseAndRowsFromTheNewest) {
   EXPECT_THAT([&] { rows(at(9)); }, fails_with("where the oldest base, old, ends"));
   EXPECT_THAT([&] { changes({}, at(9)); }, fails_with("where the oldest base, old, ends"));
   EXPECT_THAT([&] { changes(at(5)); }, fails_with("does not reach back"));
-  EXPECT_EQ(changes(at(5), Lsn::max(), true), "old: 8-60");
+  EXPECT_THAT([&] { changes(at(5), Lsn::max(), true); }, fails_with("does not reach back"));
 }
 
 TEST_F(Planning, AGapStopsOnlyWhatNeedsItsLog) {
@@ -131,7 +131,8 @@ TEST_F(Planning, ABaseBeyondAGapIsUsedWithAWarning) {
   EXPECT_EQ(changes(), "new: 30-40");
   EXPECT_THAT(heard.all, AllOf(HasSubstr("later base than old"), HasSubstr("log20 and log40")));
   EXPECT_THAT([&] { changes(at(15)); }, fails_with("gap between log20 and log40"));
-  EXPECT_EQ(changes(at(15), Lsn::max(), true), "new: 30-40");
+  EXPECT_THAT([&] { changes(at(15), Lsn::max(), true); },
+              fails_with("gap between log20 and log40"));
 }
 
 TEST_F(Planning, AFullAfterTheLastLogDoesNotHideTheChangesBeforeIt) {

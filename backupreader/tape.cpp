@@ -44,9 +44,8 @@ class PlainTape : public Tape {
     offset_ += length;
   }
 
-  std::shared_ptr<const ByteSource> take(u64 length) override {
-    skip(length);
-    return file_stretch(file_, offset_ - length);
+  std::shared_ptr<const ByteSource> peek(u64 /*length*/) override {
+    return file_stretch(file_, offset_);
   }
 
   void pass_filemark(size_t device_block) override {
@@ -134,17 +133,19 @@ class CompressedTape : public Tape {
     }
   }
 
-  std::shared_ptr<const ByteSource> take(u64 length) override {
-    constexpr u64 kWorthSeeking = 16 * kTransferUnit;
+  std::shared_ptr<const ByteSource> peek(u64 length) override {
     enter_chunk();
-    auto bytes = chunks_.stretch(chunk_.offset, within_, length);
+    return chunks_.stretch(chunk_.offset, within_, length);
+  }
+
+  void skip_bulk(u64 length) override {
+    constexpr u64 kWorthSeeking = 16 * kTransferUnit;
     if (const auto next = length >= kWorthSeeking ? seek(position_ + length) : std::nullopt) {
       restart_at(*next);
       position_ += length;
     } else {
       skip(length);
     }
-    return bytes;
   }
 
   void pass_filemark(size_t device_block) override {

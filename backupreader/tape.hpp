@@ -17,8 +17,9 @@ class Tape {
   virtual void read(MutableBytes out) = 0;
   virtual void skip(u64 length) = 0;
 
-  // Skips bulk data, and returns a way to read it later.
-  virtual std::shared_ptr<const ByteSource> take(u64 length) = 0;
+  // A way to read later the bulk data that comes next, as far as the file has it, and to skip it.
+  virtual std::shared_ptr<const ByteSource> peek(u64 length) = 0;
+  virtual void skip_bulk(u64 length) { skip(length); }
 
   // Goes past the filemark that comes next.
   virtual void pass_filemark(size_t device_block) = 0;

@@ -20,7 +20,8 @@ using testing::ThrowsMessage;
 class Decoding : public testing::Test, public ScriptedDatabase {
  protected:
   Decoding() {
-    db.create_table({.name = "dbo.doc", .columns = {{"id", "int"}, {"body", "text"}}, .key = {"id"}});
+    db.create_table(
+        {.name = "dbo.doc", .columns = {{"id", "int"}, {"body", "text"}}, .key = {"id"}});
     commit([](auto& tx) {
       tx.insert("dbo.t", {1, "a"});
       tx.insert("dbo.t", {2, "b"});
@@ -97,7 +98,91 @@ TEST_F(Decoding, ATransactionAcrossABaseComesOnceAndWhole) {
   across.commit();
   const testdata::BackupFiles log = db.log_backup();
   const auto source = open({.paths = {later.paths[0], log.paths[0]}});
-  EXPECT_THAT(change_lines(source->changes({}, {})), ElementsAre("t 1,a>1,first", "t 1,first>1,second"));
+  EXPECT_THAT(change_lines(source->changes({}, {})),
+              ElementsAre("t 1,a>1,first", "t 1,first>1,second"));
+}
+
+TEST_F(Decoding, ARollbackDuringABackupOfOlderWorkLeavesRowsAndTablesKnown) {
+  testdata::Transaction older = db.begin();
+  older.set("dbo.t", 0, "v", "never committed");
+  older.rename_table("dbo.t", "dbo.gone");
+  db.start_backup();
+  older.roll_back();
+  commit([](auto& tx) { tx.set("dbo.t", 1, "v", "during"); });
+  db.continue_backup(1);
+  const Lsn end = db.finish_backup().last_lsn;
+  commit([](auto& tx) { tx.set("dbo.t", 0, "v", "after"); });
+  EXPECT_THAT(changes({}, {end}), ElementsAre("t 1,a>1,after"));
+  EXPECT_THAT(rows(), ElementsAre("t +1,after", "t +2,during"));
+}
+
+TEST_F(Decoding, AHeapRowThatMovesAsItsLargeValueIsReplacedKeepsItsBeforeImage) {
+  db.create_table({.name = "dbo.h", .columns = {{"body", "varchar(max)"}}});
+  const std::string off_row(9000, 'o');
+  const std::string in_row(5000, 'i');
+  commit([&](auto& tx) {
+    tx.insert("dbo.h", {off_row});
+    tx.insert("dbo.h", {in_row});
+  });
+  const Lsn from = commit([&](auto& tx) { tx.set("dbo.h", 0, "body", in_row); }).lsn;
+  EXPECT_THAT(changes({}, {from}), ElementsAre("h " + off_row + ">" + in_row));
+}
+
+TEST_F(Decoding, ARewriteBesideAnAddedColumnIsNoChange) {
+  commit([](auto& tx) {
+    tx.add_column("dbo.t", {"n", "int"});
+    tx.alter_column("dbo.t", "n", "bigint");
+    tx.add_column("dbo.t", {"m", "int"});
+  });
+  EXPECT_THAT(changes(), ElementsAre("t alter"));
+}
+
+TEST_F(Decoding, RowsThatASplitRangeMovesAreNoChanges) {
+  db.create_table(
+      {.name = "dbo.p", .columns = {{"id", "int"}}, .key = {"id"}, .partition_boundaries = {100}});
+  const Lsn from = commit([](auto& tx) {
+                     for (const int id : {1, 60, 200}) {
+                       tx.insert("dbo.p", {id});
+                     }
+                   }).lsn.successor();
+  commit([](auto& tx) { tx.split_partition("dbo.p", 50); });
+  commit([](auto& tx) { tx.remove("dbo.p", 1); });
+  EXPECT_THAT(changes({}, {from}), ElementsAre("p -60"));
+  commit([](auto& tx) {
+    tx.split_partition("dbo.p", 150);
+    tx.insert("dbo.p", {7});
+  });
+  EXPECT_THAT([&] { changes(); }, ThrowsMessage<InputError>(HasSubstr("split or merged")));
+  EXPECT_THAT(rows({.tables = {"p"}}), ElementsAre("p +1", "p +200", "p +7"));
+}
+
+TEST(PageCompression, ASplitIsRewoundFromThePageThatItsRowsWentTo) {
+  ScriptedDatabase server({.splits_copy_block = true});
+  testdata::Database& db = server.db;
+  db.create_table({.name = "dbo.z",
+                   .columns = {{"id", "int"}, {"v", "varchar(900)"}},
+                   .key = {"id"},
+                   .compression = testdata::RowCompression::page});
+  const std::string value(700, 'x');
+  testdata::Transaction load = db.begin();
+  for (int id = 100; id < 110; ++id) {
+    load.insert("dbo.z", {id, value});
+  }
+  load.commit();
+  db.start_backup();
+  testdata::Transaction across = db.begin();
+  across.set("dbo.z", 9, "v", "changed");
+  testdata::Transaction splitter = db.begin();
+  for (int id = 0; id < 15; ++id) {
+    splitter.insert("dbo.z", {id, value});
+  }
+  splitter.commit();
+  db.continue_backup(1);
+  db.finish_backup();
+  across.commit();
+  db.log_backup();
+  EXPECT_THAT(change_lines(server.open()->changes({}, {})),
+              ElementsAre("z 109," + value + ">109,changed"));
 }
 
 TEST_F(Decoding, ADesignersCopyArrivesUnderItsFinalName) {
@@ -121,7 +206,8 @@ TEST_F(Decoding, AValueChangedInPlaceIsAnUpdateOfItsRow) {
   const std::string body(20000, 'x');
   commit([&](auto& tx) { tx.insert("dbo.doc", {1, body}); });
   commit([](auto& tx) { tx.write_part("dbo.doc", 0, "body", 1, "yz"); });
-  EXPECT_THAT(changes(), ElementsAre("doc +1," + body, "doc 1," + body + ">1,xyz" + body.substr(3)));
+  EXPECT_THAT(changes(),
+              ElementsAre("doc +1," + body, "doc 1," + body + ">1,xyz" + body.substr(3)));
   EXPECT_THAT(changes({.lob_limit = 2}), ElementsAre("doc +1,xx...", "doc 1,xx...>1,xy..."));
   EXPECT_THAT(changes({.lob_limit = 0}), ElementsAre("doc +1,?", "doc 1,?>1,?"));
 }
@@ -171,7 +257,8 @@ TEST_F(Decoding, ASavedStateOutlivesTheLogThatItRedid) {
   db.log_backup();
   EXPECT_THROW(change_lines(open()->changes({position}, {})), InputError);
   EXPECT_THAT(change_lines(open(options)->changes({position}, {})), ElementsAre("t 2,b>2,open"));
-  EXPECT_EQ(std::filesystem::status(options.state_folder).permissions(), std::filesystem::perms::owner_all);
+  EXPECT_EQ(std::filesystem::status(options.state_folder).permissions(),
+            std::filesystem::perms::owner_all);
 }
 
 TEST_F(Decoding, ASavedStateIsNotUsedForATableThatItPassedOver) {
@@ -188,7 +275,8 @@ TEST_F(Decoding, ASavedStateIsNotUsedForATableThatItPassedOver) {
   }
   commit([](auto& tx) { tx.set("dbo.t", 0, "v", "seen"); });
   db.log_backup();
-  EXPECT_THAT(change_lines(open(options)->changes({position}, {})), ElementsAre("t 1,unseen>1,seen"));
+  EXPECT_THAT(change_lines(open(options)->changes({position}, {})),
+              ElementsAre("t 1,unseen>1,seen"));
 }
 
 // Two databases of one family, alike but for one value, stand for a redo that went wrong.
@@ -212,8 +300,9 @@ TEST(Verify, FindsAPageThatDiffers) {
 }
 
 TEST(Verify, RedonePagesEqualThoseThatRealServersWrote) {
-  for (const char* name : {"attractions", "book-cards", "dataportal", "halloween", "locations", "menu",
-        "nerddinner", "restoretime-2016", "shop-2022", "stripes", "turkish-library"}) {
+  for (const char* name :
+       {"attractions", "book-cards", "dataportal", "halloween", "locations", "menu", "nerddinner",
+        "restoretime-2016", "shop-2022", "stripes", "turkish-library"}) {
     const std::optional<std::string> folder = corpus_case(name);
     if (!folder) {
       GTEST_SKIP() << kNoSharedFiles;

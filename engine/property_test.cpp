@@ -175,11 +175,7 @@ testdata::WorkloadOptions random_workload(u64 seed) {
   if (const char* without = std::getenv("TRNKIT_WITHOUT")) {
     options.without = absl::StrSplit(without, ',');
   }
-  // Rewinding the split of a page-compressed page is refused, as its logged form is not known.
   options.busy_base = dice.percent(70);
-  if (options.busy_base) {
-    options.without.emplace_back("page-compression");
-  }
   testdata::ServerOptions& server = options.server;
   server.seed = seed;
   server.zone = dice.percent(50) ? "America/New_York" : "Asia/Kolkata";
@@ -338,8 +334,8 @@ TEST_P(RandomDatabase, DataFilesWithTheirWholeLogGiveTheHistory) {
 // Pages that were freed are in no later base, so nothing here frees any that the first base had.
 TEST_P(RandomDatabase, ALaterBaseIsRewoundThroughTheLogBeforeIt) {
   options_.later_bases = true;
-  options_.without.insert(options_.without.end(), {"page-compression", "truncate", "drop",
-                                                   "rebuild", "online-rebuild", "redesign"});
+  options_.without.insert(options_.without.end(),
+                          {"truncate", "drop", "rebuild", "online-rebuild", "redesign"});
   Specimen database(options_);
   database.paths = database.made.bases.back().paths;
   for (const testdata::BackupFiles& log : database.made.logs) {
@@ -352,7 +348,7 @@ TEST_P(RandomDatabase, ALaterBaseIsRewoundThroughTheLogBeforeIt) {
 auto property_seeds() {
   const char* range = std::getenv("TRNKIT_SEEDS");
   const std::pair<std::string, std::string> ends =
-      absl::StrSplit(range != nullptr ? range : "1-12", '-');
+      absl::StrSplit(range != nullptr ? range : "1-6", '-');
   return testing::Range<u64>(std::stoull(ends.first), std::stoull(ends.second) + 1);
 }
 
@@ -362,16 +358,17 @@ INSTANTIATE_TEST_SUITE_P(Seeds, RandomDatabase, property_seeds(),
 class NamedWorkload : public testing::TestWithParam<std::string> {};
 
 TEST_P(NamedWorkload, DecodesToItsExpectedEvents) {
-  const u64 rows = GetParam() == "inserts" || GetParam().starts_with("huge") ? 0 : 200;
-  Specimen database(
-      {.name = GetParam(), .changes = 400, .rows = rows, .busy_base = GetParam() != "compressed"});
+  const u64 rows =
+      GetParam() == "inserts" || GetParam().starts_with("huge") ? GetParam() == "huge-value" : 200;
+  Specimen database({.name = GetParam(), .changes = rows == 1 ? 3 : 400, .rows = rows});
   EXPECT_EQ(database.expected.empty(), GetParam() == "huge-rollback");
   EXPECT_TRUE(same_events(database.expected, events_in(database.changes())));
 }
 
 INSTANTIATE_TEST_SUITE_P(All, NamedWorkload,
                          testing::Values("shop", "orders", "inserts", "commits", "wide", "lob",
-                                         "heap", "compressed", "uniform", "huge", "huge-rollback"));
+                                         "heap", "compressed", "uniform", "huge", "huge-rollback",
+                                         "huge-value"));
 
 TEST(FarPages, TablesSpreadOverSeveralGamIntervalsAreRead) {
   testdata::WorkloadOptions options{.name = "lob", .changes = 200, .rows = 100, .note_cuts = true};

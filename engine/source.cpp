@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "engine/intact_log.hpp"
 #include "engine/state_folder.hpp"
 #include "engine/time_index.hpp"
+#include "logparse/records/log_reader.hpp"
 #include "lsn/point.hpp"
 
 namespace trnkit {
@@ -60,6 +62,33 @@ struct Source::State {
     }
     observer.warn(fmt::format("the log ends at {}, before {} starts; its schema is assumed to hold",
                               chain.log.end, base.name));
+  }
+
+  // The chain up to the first gap or flawed backup in a range. Nothing if that comes at once.
+  std::optional<Chain> chain_before_fault(CommitRange range, bool partial) const {
+    Remains remains = inventory.remains();
+    if (remains.bases.empty()) {
+      return std::nullopt;
+    }
+    const Lsn from = range.from.value_or(remains.bases.front()->facts().end);
+    const std::vector<Log> runs = unbroken_pieces(std::move(remains.log));
+    const auto run = std::ranges::lower_bound(runs, from, {}, &Log::end);
+    if (run == runs.end() || run->first > from || range.end.value_or(Lsn::max()) <= run->end) {
+      return std::nullopt;
+    }
+    Chain chain;
+    try {
+      chain = inventory.chain_for_changes(range.from, run->end, partial);
+    } catch (const InputError&) {
+      return std::nullopt;
+    }
+    for (const Log& more :
+         unbroken_pieces(intact_part(remains.flawed_log, remains.lost, observer))) {
+      if (more.first <= chain.log.end) {
+        append_log(chain.log, more);
+      }
+    }
+    return chain.log.end > from ? std::optional(std::move(chain)) : std::nullopt;
   }
 
   Services services() { return {workers, observer, clock}; }
@@ -159,13 +188,24 @@ CommitIndex& Source::commits() { return state_->time_index().commits(); }
 const std::vector<Log>& Source::log_pieces() { return state_->log_pieces(); }
 
 ChangeStream Source::changes(CommitRange range, DecodeOptions options) {
-  Chain chain = state_->from_saved_state_or(
-      [this, range, partial = options.partial] {
-        return inventory().chain_for_changes(range.from, range.end, partial);
-      },
-      range.from);
-  state_->check_detached_base(chain, range.end);
-  return {std::move(chain), range, std::move(options), services()};
+  const auto plain_chain = [this, range, partial = options.partial] {
+    return inventory().chain_for_changes(range.from, range.end, partial);
+  };
+  std::optional<Chain> chain;
+  std::exception_ptr fault;
+  try {
+    chain = state_->from_saved_state_or(plain_chain, range.from);
+  } catch (const InputError&) {
+    fault = std::current_exception();
+    chain = state_->chain_before_fault(range, options.partial);
+    if (!chain) {
+      throw;
+    }
+  }
+  state_->check_detached_base(*chain, range.end);
+  ChangeStream stream(std::move(*chain), range, std::move(options), services());
+  stream.fail_at_end(fault);
+  return stream;
 }
 
 void Source::save_state(ChangeStream& stream) {

@@ -55,6 +55,7 @@ class Source {
   const std::vector<Log>& log_pieces();
 
   // Without `range.from`, starts at the end of the oldest base from which the log is unbroken.
+  // What committed before a gap or a flawed backup is given before that is thrown.
   ChangeStream changes(CommitRange range, DecodeOptions options);
 
   // Call when the stream has given nothing more, and all that it gave is safely delivered. A later

@@ -5,6 +5,12 @@
 namespace trnkit {
 namespace {
 
+// Where a plain record's variable part starts, or would.
+size_t end_of_null_bitmap(ByteView record, size_t fixed_end) {
+  const bool has_bitmap = (record[plain_row::kStatusA] & plain_row::kHasNullBitmap) != 0;
+  return has_bitmap ? fixed_end + 2 + (record.get<u16>(fixed_end) + 7) / 8 : fixed_end;
+}
+
 size_t plain_length(ByteView record, u16 page_fixed_length) {
   const u8 status = record[plain_row::kStatusA];
   size_t end = 0;
@@ -23,9 +29,7 @@ size_t plain_length(ByteView record, u16 page_fixed_length) {
         throw InputError("a record's fixed part ends inside its header");
       }
   }
-  if ((status & plain_row::kHasNullBitmap) != 0) {
-    end += 2 + (record.get<u16>(end) + 7) / 8;
-  }
+  end = end_of_null_bitmap(record, end);
   if ((status & plain_row::kHasVariablePart) == 0) {
     return end;
   }
@@ -86,6 +90,20 @@ size_t record_length(ByteView from_record_start, u16 page_fixed_length) {
   const size_t trailer = in_row ? tag[version_tag::kKindAndLength] >> version_tag::kLengthShift : 0;
   from_record_start.require(length + tag.size(), trailer);
   return length + tag.size() + trailer;
+}
+
+ByteView variable_column(ByteView row, size_t k) {
+  if ((row[plain_row::kStatusA] & plain_row::kHasVariablePart) == 0) {
+    return {};
+  }
+  const size_t counts = end_of_null_bitmap(row, row[plain_row::kFixedEnd]);
+  const size_t count = row.get<u16>(counts);
+  if (k > count || (row.get<u16>(counts + 2 * k) & plain_row::kComplex) != 0) {
+    return {};
+  }
+  const size_t start =
+      k == 1 ? counts + 2 + 2 * count : row.get<u16>(counts + 2 * k - 2) & plain_row::kOffsetMask;
+  return row.sub(start, row.get<u16>(counts + 2 * k) - start);
 }
 
 void set_ghost(MutableBytes record, bool ghost) {

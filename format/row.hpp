@@ -148,6 +148,9 @@ inline bool has_version_tag(ByteView record) {
 size_t record_length(ByteView from_record_start, u16 page_fixed_length);
 size_t length_without_version(ByteView record, u16 page_fixed_length);
 
+// A plain row's kth variable column, from 1. Empty if it is NULL, absent or off the row.
+ByteView variable_column(ByteView row, size_t k);
+
 // Turns a row or index record into its ghost, or back. Throws InputError for other kinds.
 void set_ghost(MutableBytes record, bool ghost);
 

@@ -9,10 +9,11 @@ foreach(source IN LISTS sources)
 endforeach()
 add_custom_target(fuzzers DEPENDS ${fuzzers})
 
-# Coverage guides the search everywhere but in the generator, which only makes the samples.
-get_property(libraries GLOBAL PROPERTY TRNKIT_LIBRARIES)
-list(REMOVE_ITEM libraries trnkit_testdata)
-foreach(target IN LISTS libraries fuzzers)
-  target_compile_options(${target} PRIVATE -fsanitize=fuzzer-no-link)
+# Sanitized code is slow to optimise, so only the parsers are. Coverage guides the search in them
+# and in the mapping rules, but not in the generator, which only makes the samples.
+foreach(name IN ITEMS base lsn format backupreader records pages rows catalog changes)
+  target_compile_options(trnkit_${name} PRIVATE -O1 -fsanitize=fuzzer-no-link)
 endforeach()
-target_compile_options(trnkit_testdata PRIVATE -O0)
+file(GLOB mapping_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/apply/mapping/*.cpp)
+set_source_files_properties(${mapping_sources} TARGET_DIRECTORY trnkit_apply
+                            PROPERTIES COMPILE_OPTIONS -fsanitize=fuzzer-no-link)

@@ -1,6 +1,7 @@
 // Changes rows, page headers and log records of a sample database behind their checksums, and then
 // decodes its changes and tables. This reaches blocks, records, redo, the catalog, rows and large
-// values.
+// values. The first byte chooses the sample, and whether changes or tables are read.
+#include <array>
 #include <map>
 
 #include "apply/encoders/encoder.hpp"
@@ -45,9 +46,11 @@ struct Site {
 
 class Sample {
  public:
-  Sample() {
+  Sample(const char* workload, u64 rows, u64 changes, const testdata::ServerOptions& server) {
     const testdata::TempFolder folder;
-    testdata::generate(folder.path(), {.name = "random", .changes = 250, .log_backups = 1});
+    testdata::generate(
+        folder.path(),
+        {.name = workload, .changes = changes, .rows = rows, .log_backups = 1, .server = server});
     chain = Inventory({{folder.path()}}, silent).chain_for_changes({}, {}, false);
     load_pages();
     for (LogSegment& segment : chain.log.segments) {
@@ -105,15 +108,16 @@ class Sample {
 void decode(Sample& sample, bool as_snapshot) {
   static Workers workers(1);
   const Services services{workers, sample.silent, {}};
+  const DecodeOptions options{.assume_no_aborted_rows = true};
   if (!as_snapshot) {
     const auto encoder = make_event_encoder("json", {});
-    ChangeStream stream(sample.chain, {}, {}, services);
+    ChangeStream stream(sample.chain, {}, options, services);
     while (const std::optional<ChangeBatch> batch = stream.next()) {
       encoder->encode(*batch);
     }
     return;
   }
-  Snapshot snapshot(sample.chain, sample.chain.log.end, {}, services);
+  Snapshot snapshot(sample.chain, sample.chain.log.end, options, services);
   for (const Table* table : snapshot.tables()) {
     fuzz::attempt([&] {
       const auto encoder = make_row_encoder("json", *table, {});
@@ -128,9 +132,16 @@ void decode(Sample& sample, bool as_snapshot) {
 }  // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const u8* data, size_t size) {
-  static Sample sample;
+  static std::array samples{Sample("random", 16, 120, {.seed = 1}),
+                            Sample("random", 16, 120, {.seed = 2, .accelerated_recovery = true}),
+                            Sample("compressed", 200, 100, {}), Sample("lob", 6, 20, {}),
+                            Sample("heap", 100, 100, {.row_versioning = true})};
+  if (size == 0) {
+    return 0;
+  }
+  Sample& sample = samples[data[0] / 2 % samples.size()];
   std::vector<std::pair<MutableBytes, std::string>> originals;
-  for (const fuzz::Patch& patch : fuzz::read_patches({data, size})) {
+  for (const fuzz::Patch& patch : fuzz::read_patches(ByteView(data, size).from(1))) {
     const Site& site = sample.sites[patch.site % sample.sites.size()];
     originals.emplace_back(site.whole, ByteView(site.whole).chars());
     if (site.parity != 0) {
@@ -141,7 +152,7 @@ extern "C" int LLVMFuzzerTestOneInput(const u8* data, size_t size) {
       log_block::seal(site.whole, site.parity);
     }
   }
-  fuzz::attempt([&] { decode(sample, size % 2 == 0); });
+  fuzz::attempt([&] { decode(sample, data[0] % 2 == 0); });
   for (; !originals.empty(); originals.pop_back()) {
     put(originals.back().first, 0, originals.back().second);
   }

@@ -95,6 +95,9 @@ class Transaction {
   void switch_partition(const std::string& from, size_t from_partition, const std::string& to,
                         size_t to_partition);
 
+  // SPLIT RANGE. The rows from `boundary` on move, as deletes and inserts.
+  void split_partition(const std::string& table, i64 boundary);
+
   // A failed statement is a rollback to an unnamed savepoint, which logs no record of its own.
   size_t savepoint(const std::string& name = "");
   void roll_back_to(size_t savepoint);

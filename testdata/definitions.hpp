@@ -95,6 +95,8 @@ struct ServerOptions {
   bool mixed_extents = false;   // a table's first eight pages are allocated singly
   bool keep_whole_log = false;  // never reuse a VLF, so that an .ldf reaches back to the start
 
+  bool splits_copy_block = false;  // the new half of a page-compressed page starts out with a block
+
   bool row_versioning = false;        // rows carry version tags
   bool accelerated_recovery = false;  // so too, and simple rollbacks leave their rows in place
 

@@ -32,6 +32,8 @@ constexpr WorkloadEntry kWorkloads[] = {
     {"uniform", "updates of orders all over the base", 500'000, 1'000'000},
     {"huge", "one transaction of inserts", 0, 1'000'000},
     {"huge-rollback", "the same, rolled back", 0, 1'000'000},
+    {"huge-value", "one value of --rows megabytes: inserted, overwritten in part, deleted", 500, 3,
+     make_huge_value_script},
     {"random", "random tables, types, storage forms, DDL and rollbacks", 100, 1000,
      make_random_script},
 };

@@ -7,6 +7,7 @@
 #include "tools/common_options.hpp"
 #include "tools/console.hpp"
 #include "tools/output_options.hpp"
+#include "tools/salvage_report.hpp"
 #include "tools/target_arguments.hpp"
 
 namespace trnkit {
@@ -17,6 +18,7 @@ struct ChangesArguments {
   DecodeArguments decode;
   OutputArguments output;
   Window window;
+  bool salvage = false;
   FollowArguments follow;
 };
 
@@ -45,6 +47,9 @@ int run_changes(const ChangesArguments& arguments) {
   if (follow.enabled && !arguments.output.path().empty() && arguments.output.path() != "-") {
     throw UsageError("--output appears only when the run ends; with --follow, append with >>");
   }
+  if (arguments.salvage && (follow.enabled || !arguments.input.source.state_folder.empty())) {
+    throw UsageError("--salvage reads once, so it takes neither --follow nor --state");
+  }
   SourceOptions input = arguments.input.apply();
   input.follow = follow.enabled;
   Source source(std::move(input), console());
@@ -52,11 +57,18 @@ int run_changes(const ChangesArguments& arguments) {
   const std::unique_ptr<Encoder> encoder =
       make_event_encoder(arguments.output.format(), arguments.output.options(source, decode));
   Output output(arguments.output.path());
+  const auto write = [&](ByteView text) { output.write(text); };
+  if (arguments.salvage) {
+    Salvage salvage(source, decode);
+    encode_all(*encoder, source.services().workers,
+               salvage.changes(source.resolve(arguments.window)), write);
+    output.finish();
+    end_salvage(salvage.losses());
+  }
   ChangeFeed feed = open_feed(source, arguments.window, decode, follow);
   do {
     encode_all(
-        *encoder, source.services().workers, [&] { return feed.next(); },
-        [&](ByteView text) { output.write(text); });
+        *encoder, source.services().workers, [&] { return feed.next(); }, write);
     output.finish();
     if (StateFolder* state = source.state_folder(); state != nullptr && feed.position()) {
       state->note_delivered(source.inventory().database(), selection_text(decode),
@@ -78,6 +90,7 @@ void add_changes_command(Command& program) {
   const auto arguments = std::make_shared<ChangesArguments>();
   arguments->input.declare(command);
   arguments->decode.declare(command);
+  declare_salvage(command, arguments->salvage);
   declare_from(command, arguments->window);
   declare_until(command, arguments->window);
   arguments->follow.declare(command);

@@ -7,6 +7,7 @@
 #include "tools/common_options.hpp"
 #include "tools/console.hpp"
 #include "tools/output_options.hpp"
+#include "tools/salvage_report.hpp"
 
 namespace trnkit {
 namespace {
@@ -17,6 +18,7 @@ struct RowsArguments {
   OutputArguments output;
   FileOptions files;
   Window window;
+  bool salvage = false;
 };
 
 void write_lines(const TableScan& scan, const Encoder& encoder, Workers& workers, Output& output) {
@@ -44,13 +46,16 @@ int run_rows(const RowsArguments& arguments) {
   const DecodeOptions decode = arguments.decode.options();
   const EncoderOptions options = arguments.output.options(source, decode);
   Output output(arguments.output.path());
-  Snapshot snapshot = source.snapshot(source.resolve(arguments.window).end, decode);
+  const std::optional<Lsn> cut = source.resolve(arguments.window).end;
+  const auto salvage = arguments.salvage ? std::make_unique<Salvage>(source, decode) : nullptr;
+  Snapshot snapshot = salvage ? salvage->snapshot(cut) : source.snapshot(cut, decode);
   if (snapshot.tables().size() != 1) {
     throw UsageError("rows prints one table, but --table names {} at {}", snapshot.tables().size(),
                      snapshot.cut());
   }
   const Table& table = *snapshot.tables().front();
-  const std::unique_ptr<TableScan> scan = snapshot.scan(table);
+  const std::unique_ptr<TableScan> scan =
+      salvage ? salvage->scan(snapshot, table) : snapshot.scan(table);
   if (format == "parquet") {
     const auto write = [&](ByteView bytes) { output.write(bytes); };
     export_table(*scan, require_parquet(), {table, false, options, arguments.files, write},
@@ -60,6 +65,9 @@ int run_rows(const RowsArguments& arguments) {
                 output);
   }
   output.finish();
+  if (salvage) {
+    end_salvage(salvage->losses());
+  }
   return 0;
 }
 
@@ -73,6 +81,7 @@ void add_rows_command(Command& program) {
   arguments->input.declare(command);
   arguments->decode.declare(command);
   command.set_required("--table", true);
+  declare_salvage(command, arguments->salvage);
   declare_until(command, arguments->window);
   arguments->output.declare(command, {"json", "csv", "parquet", "debezium", "dms"});
   declare_fine_times(command, arguments->files);

@@ -29,33 +29,32 @@ std::string own_allocation_row(const PageStore& store) {
   throw InputError("the boot page does not lead to a catalog");
 }
 
-bool read_unit(const PageStore& store, ObjectId table, const std::string& unit, SystemRows& rows) {
-  bool whole = true;
+void read_unit(const PageStore& store, ObjectId table, const std::string& unit, SystemRows& rows,
+               CatalogGaps& gaps) {
   ShadowPage scratch;
   for (const PageId id : pages_of_unit(store, ByteView(unit)[sys::allocunits::kFirstIam])) {
     const ShadowPage& page = store.read(id, scratch);
     const bool known = page.fault() == PageFault::none || page.fault() == PageFault::newer_than_log;
-    if (!known && !store.is_before_end_of_base()) {
-      throw InputError("catalog page {} {}", id, describe(page.fault()));
+    if (!known && gaps.unknown_page.empty()) {
+      gaps = {true, fmt::format("catalog page {} {}", id, describe(page.fault()))};
     }
-    whole = whole && known;
     for (size_t slot = 0; slot < page.slot_count(); ++slot) {
       const ByteView row = page.row(slot);
-      whole = whole && page.knows(slot);
+      gaps.any = gaps.any || !page.knows(slot);
       if (!row.empty() && (!known || page.type() == PageType::data) &&
           record_kind(row) == RecordKind::row) {
         rows.insert(table, row);
       }
     }
   }
-  return whole;
 }
 
 }  // namespace
 
-bool read_system_rows(const PageStore& store, SystemRows& rows) {
+CatalogGaps read_system_rows(const PageStore& store, SystemRows& rows) {
   rows.clear();
-  bool whole = read_unit(store, sys::allocunits::kObject, own_allocation_row(store), rows);
+  CatalogGaps gaps;
+  read_unit(store, sys::allocunits::kObject, own_allocation_row(store), rows, gaps);
   for (const ObjectId table : std::span(SystemRows::kTables).subspan(1)) {
     RowsetId rowset = storage_rowset(table);
     if (const std::vector<ByteView> active = active_rowsets(rows, table); !active.empty()) {
@@ -69,13 +68,14 @@ bool read_system_rows(const PageStore& store, SystemRows& rows) {
       }
     }
     for (const std::string& unit : units) {
-      whole = read_unit(store, table, unit, rows) && whole;
+      read_unit(store, table, unit, rows, gaps);
     }
   }
   if (rows.all(sys::schobjs::kObject).empty()) {
-    throw InputError("the catalog lists no objects");
+    throw InputError(
+        "{}", gaps.unknown_page.empty() ? "the catalog lists no objects" : gaps.unknown_page);
   }
-  return whole;
+  return gaps;
 }
 
 }  // namespace trnkit

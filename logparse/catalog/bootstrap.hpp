@@ -5,8 +5,13 @@
 
 namespace trnkit {
 
-// Reads the system tables from the store's pages, starting at the boot page. Returns false if
-// some rows are unknown. Throws InputError if the pages hold no catalog.
-bool read_system_rows(const PageStore& store, SystemRows& rows);
+struct CatalogGaps {
+  bool any = false;
+  std::string unknown_page;  // which is the first, and why
+};
+
+// Reads the system tables from the store's pages, starting at the boot page. Throws InputError if
+// the pages hold no catalog.
+CatalogGaps read_system_rows(const PageStore& store, SystemRows& rows);
 
 }  // namespace trnkit

@@ -47,7 +47,8 @@ std::vector<AllocationUnitId> Catalog::passed_over() const {
 }
 
 void Catalog::reload(const PageStore& store) {
-  whole_ = read_system_rows(store, rows_);
+  refresh();  // so that open DDL shows as such below
+  gaps_ = read_system_rows(store, rows_);
   std::deque<Table> names;
   std::vector<const Table*> tables;
   for (const ByteView object : rows_.all(sys::schobjs::kObject)) {
@@ -170,6 +171,8 @@ void Catalog::refresh_units(ObjectId table, Versions& versions) {
         unit.role = in_row ? Role::rows : Role::large_values;
         unit.rowset = version->find(rowset_id);
         set_tracked(unit, wanted || always_tracked_.contains(id));
+      } else {
+        unit.tracked = holds_rows && always_tracked_.contains(id);
       }
       versions.units.push_back(id);
     }

@@ -13,6 +13,7 @@
 #include <absl/container/flat_hash_set.h>
 #include <absl/container/node_hash_map.h>
 
+#include "logparse/catalog/bootstrap.hpp"
 #include "logparse/catalog/selection.hpp"
 #include "logparse/catalog/system_rows.hpp"
 #include "logparse/catalog/table_version.hpp"
@@ -44,8 +45,8 @@ class Catalog {
   Catalog(const PageStore& store, Selection selection, std::shared_ptr<SchemaArchive> archive,
           absl::flat_hash_set<AllocationUnitId> always_tracked);
 
-  // False if rows were missing from the pages, as they can be before the end of the base.
-  bool is_whole() const { return whole_; }
+  // Rows can be missing from the pages before the end of the base, and from damaged ones.
+  const CatalogGaps& gaps() const { return gaps_; }
   void reload(const PageStore& store);
 
   // Follows a change to a system table; either row can be empty. Returns the tables concerned.
@@ -107,7 +108,7 @@ class Catalog {
   absl::btree_set<ObjectId> stale_;
   AllocationUnitId recent_id_{};
   AllocationUnit* recent_ = nullptr;
-  bool whole_ = true;
+  CatalogGaps gaps_;
 };
 
 }  // namespace trnkit

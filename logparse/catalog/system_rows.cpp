@@ -168,21 +168,6 @@ std::optional<ObjectId> SystemRows::table_concerned(ObjectId table, ByteView row
   return is_part ? subject_row[sys::schobjs::kParent] : subject;
 }
 
-ByteView variable_column(ByteView row, size_t k) {
-  if ((row[plain_row::kStatusA] & plain_row::kHasVariablePart) == 0) {
-    return {};
-  }
-  const size_t fixed_end = row[plain_row::kFixedEnd];
-  const size_t counts = fixed_end + 2 + (row.get<u16>(fixed_end) + 7) / 8;
-  const size_t count = row.get<u16>(counts);
-  if (k > count || (row.get<u16>(counts + 2 * k) & plain_row::kComplex) != 0) {
-    return {};
-  }
-  const size_t start =
-      k == 1 ? counts + 2 + 2 * count : row.get<u16>(counts + 2 * k - 2) & plain_row::kOffsetMask;
-  return row.sub(start, row.get<u16>(counts + 2 * k) - start);
-}
-
 std::string name_in(ByteView row) { return utf16_to_utf8(variable_column(row, 1)); }
 
 }  // namespace trnkit

@@ -55,8 +55,6 @@ class SystemRows {
   absl::btree_map<Key, std::string> rows_;
 };
 
-// A catalog row's kth variable column, from 1. Empty if it is NULL, absent or off the row.
-ByteView variable_column(ByteView row, size_t k);
 std::string name_in(ByteView row);
 
 // Whether a row is long enough for a column that later versions appended.

@@ -40,6 +40,8 @@ class ChangeStream::Run {
     }
   }
 
+  void fail_at_end(std::exception_ptr failure) { failure_at_end_ = std::move(failure); }
+
   std::vector<const Table*> tables() {
     if (!replayer_) {
       start();
@@ -78,7 +80,9 @@ class ChangeStream::Run {
   // Changes to these tables would not even be noticed.
   void refuse_opaque_tables() {
     for (const TableVersion* version : replayer_->database().catalog.committed_tables()) {
-      if (version->opaque) {
+      if (version->opaque && request_.options.on_loss) {
+        request_.options.on_loss(version->table, version->table->unsupported);
+      } else if (version->opaque) {
         throw InputError("table {} at {}: {}", version->table->qualified_name(), request_.from,
                          refusal(*version->table));
       }
@@ -110,6 +114,9 @@ class ChangeStream::Run {
         Transaction* transaction = next_commit();
         if (transaction == nullptr) {
           resume_from_ = std::max(resume_from_, replayer_->database().pages.position());
+          if (failure_at_end_) {
+            std::rethrow_exception(failure_at_end_);
+          }
           at_end_ = true;
           if (!request_.options.tables_may_be_gone) {
             replayer_->database().catalog.selection().require_matches();
@@ -142,6 +149,7 @@ class ChangeStream::Run {
   bool at_end_ = false;
   bool has_checked_tables_ = false;
   std::exception_ptr failure_;
+  std::exception_ptr failure_at_end_;
 };
 
 ChangeStream::ChangeStream(Chain chain, CommitRange range, DecodeOptions options,
@@ -159,6 +167,10 @@ ChangeStream::~ChangeStream() = default;
 std::optional<ChangeBatch> ChangeStream::next() { return run_->next(); }
 
 void ChangeStream::extend(const Log& log) { run_->extend(log); }
+
+void ChangeStream::fail_at_end(std::exception_ptr failure) {
+  run_->fail_at_end(std::move(failure));
+}
 
 std::optional<RedoState> ChangeStream::redo_state() { return run_->redo_state(); }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <memory>
 #include <optional>
 
@@ -24,6 +25,9 @@ class ChangeStream {
 
   // Goes on, after next() gave nothing, with a log that reaches further.
   void extend(const Log& log);
+
+  // For a log that stops short of what was asked for: next() throws this instead of giving nothing.
+  void fail_at_end(std::exception_ptr failure);
 
   // The selected tables as of the last commit that was decoded, which may be ahead of the batches.
   std::vector<const Table*> tables();

@@ -32,6 +32,9 @@ void CommitEmitter::start(Transaction& transaction, const Commit& commit) {
   if (!transaction.fragments.empty()) {
     values_.add_unlogged_updates(database_, transaction);
   }
+  if (options_.on_loss) [[unlikely]] {
+    give_up_faults(transaction);
+  }
   if (transaction.needs_review) {
     review(transaction);
   }
@@ -43,9 +46,25 @@ void CommitEmitter::start(Transaction& transaction, const Commit& commit) {
   last_lsn_ = {};
 }
 
+// For salvage: what would stop the run is reported and hidden.
+void CommitEmitter::give_up_faults(Transaction& transaction) const {
+  for (Held& held : transaction.held) {
+    const bool is_fault = held.has(Held::is_fault);
+    if (!is_fault && (!held.is_row() || held.rowset->layout != nullptr)) {
+      continue;
+    }
+    if (held.version == nullptr || held.version->selected) {
+      options_.on_loss(table_of(held.version), is_fault ? transaction.before(held).chars()
+                                                        : held.version->table->unsupported);
+    }
+    held.flags |= Held::hidden;
+  }
+}
+
 void CommitEmitter::review(Transaction& transaction) {
   for (const Held& held : transaction.held) {
-    if (held.has(Held::is_fault) && (held.version == nullptr || held.version->selected)) {
+    if (held.has(Held::is_fault) && !held.has(Held::hidden) &&
+        (held.version == nullptr || held.version->selected)) {
       throw InputError("{}: {}", place_of_change(held), transaction.before(held).chars());
     }
     if (held.has(Held::unknown) && !held.has(Held::hidden) && is_wanted(held) &&

@@ -24,6 +24,7 @@ class CommitEmitter {
   void fill(BatchBuilder& builder);
 
  private:
+  void give_up_faults(Transaction& transaction) const;
   void review(Transaction& transaction);
   void add_images(const Held& held, size_t index, Change& change, BatchBuilder& builder);
   void attach_large_values(const Held& held, size_t index, Change& change, BatchBuilder& builder);

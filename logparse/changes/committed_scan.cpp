@@ -34,13 +34,32 @@ CommittedScan::CommittedScan(const Database& database, const TableVersion& versi
   }
   std::ranges::sort(hidden_);
   if (std::ranges::any_of(images_, [](const OpenImage& image) { return image.count < 0; })) {
-    throw InputError("a row that an open transaction wrote is not on its pages");
+    lose("a row that an open transaction wrote is not on its pages");
   }
   const auto spent = std::ranges::remove(images_, 0, &OpenImage::count);
   images_.shrink_to(spent.begin() - images_.begin());
   for (size_t first = 0; first < images_.size(); first += kImagesPerPart) {
     parts_.push_back({nullptr, first, std::min(first + kImagesPerPart, images_.size())});
   }
+}
+
+void CommittedScan::lose(std::string_view why) const {
+  if (!options_.on_loss) {
+    throw InputError("{}", why);
+  }
+  options_.on_loss(&table_, why);
+}
+
+// Salvage takes the rows that are known of a page that is not.
+const ShadowPage* CommittedScan::data_page(PageId id, const Rowset& rowset,
+                                           ShadowPage& scratch) const {
+  try {
+    return database_.read_data_page(id, rowset.id, scratch);
+  } catch (const InputError& error) {
+    lose(error.what());
+  }
+  const ShadowPage* kept = database_.pages.find(id);
+  return kept != nullptr && kept->type() == PageType::data ? kept : nullptr;
 }
 
 void CommittedScan::collect_open_images() {
@@ -58,14 +77,15 @@ void CommittedScan::collect_open_images() {
         continue;
       }
       if (transaction->begin_lsn.is_null()) {
-        throw InputError("transaction {} is open, and began before the log that is given",
-                         transaction->id);
+        lose(fmt::format("transaction {} is open, and began before the log that is given",
+                         transaction->id));
       }
       if (change.has(Held::is_fault | Held::unknown)) {
         const bool is_fault = change.has(Held::is_fault);
-        throw InputError(
+        lose(fmt::format(
             "open transaction {} cannot be taken back: {}", transaction->id,
-            (is_fault ? transaction->before(change) : transaction->after(change)).chars());
+            (is_fault ? transaction->before(change) : transaction->after(change)).chars()));
+        continue;
       }
       if (change.is_row() && change.op != Op::insert) {
         add_image(change, transaction->before(change), 1);
@@ -119,20 +139,20 @@ void CommittedScan::add_rowset(const Rowset& rowset) {
 
 void CommittedScan::hide_open_rows(const Rowset& rowset, PageId id) {
   ShadowPage scratch;
-  const ShadowPage* page = database_.read_data_page(id, rowset.id, scratch);
-  for (u16 slot = 0; page != nullptr && slot < page->slot_count(); ++slot) {
-    if (!is_live_row(page->row(slot))) {
-      continue;
-    }
-    const ByteView logged = logged_part(page->row(slot));
+  const ShadowPage* page = data_page(id, rowset, scratch);
+  if (page == nullptr) {
+    return;
+  }
+  database_.for_each_row(*page, [&](size_t slot, ByteView row) {
+    const ByteView logged = logged_part(row);
     for (OpenImage& image :
          std::ranges::equal_range(images_, hash_record(logged), {}, &OpenImage::hash)) {
       if (image.count < 0 && image.rowset == &rowset && image.record == logged) {
         ++image.count;
-        hidden_.push_back(Rid{id, slot}.packed());
+        hidden_.push_back(Rid{id, static_cast<u16>(slot)}.packed());
       }
     }
-  }
+  });
 }
 
 void CommittedScan::read_rows(const Part& part, BatchBuilder& builder) const {
@@ -140,15 +160,16 @@ void CommittedScan::read_rows(const Part& part, BatchBuilder& builder) const {
   const LargeValueReader::Moment before_all = [](ByteView) { return Lsn{}; };
   Buffer attached;
   const auto add = [&](const Rowset& rowset, ByteView row) {
+    ByteView values;
+    if (LargeValueReader::may_attach(rowset, options_)) {
+      large_values.attach(rowset, row, before_all, attached);
+      values = builder.take(attached);
+    }
     Change& change = builder.add_change({});
     change.lsn = cut_;
     change.table = &table_;
     change.layout = rowset.layout;
-    change.after.record = builder.store(row);
-    if (LargeValueReader::may_attach(rowset, options_)) {
-      large_values.attach(rowset, row, before_all, attached);
-      change.after.attached = builder.take(attached);
-    }
+    change.after = {builder.store(row), values};
   };
   ShadowPage scratch;
   for (size_t i = part.first; i < part.end; ++i) {
@@ -156,8 +177,7 @@ void CommittedScan::read_rows(const Part& part, BatchBuilder& builder) const {
       for (i64 copy = 0; copy < images_[i].count; ++copy) {
         add(*images_[i].rowset, images_[i].whole);
       }
-    } else if (const ShadowPage* page =
-                   database_.read_data_page(pages_[i], part.rowset->id, scratch)) {
+    } else if (const ShadowPage* page = data_page(pages_[i], *part.rowset, scratch)) {
       database_.for_each_row(*page, [&](size_t slot, ByteView row) {
         if (!std::ranges::binary_search(hidden_, Rid{pages_[i], static_cast<u16>(slot)}.packed())) {
           add(*part.rowset, row);
@@ -172,9 +192,8 @@ ChangeBatch CommittedScan::read(size_t part) const {
   builder.batch().commits.push_back({.lsn = cut_});
   try {
     read_rows(parts_.at(part), builder);
-  } catch (InputError& error) {
-    error.add_context("table " + table_.qualified_name());
-    throw;
+  } catch (const InputError& error) {
+    lose(fmt::format("table {} at {}: {}", table_.qualified_name(), cut_, error.what()));
   }
   return builder.finish(cut_, true);
 }

@@ -37,6 +37,9 @@ class CommittedScan : public TableScan {
     size_t end;
   };
 
+  // Throws InputError, unless this is a salvage.
+  void lose(std::string_view why) const;
+  const ShadowPage* data_page(PageId id, const Rowset& rowset, ShadowPage& scratch) const;
   void collect_open_images();
   void add_image(const Held& change, ByteView record, i64 count);
   void net_images();

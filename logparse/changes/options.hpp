@@ -29,6 +29,11 @@ struct DecodeOptions {
   // Mark the columns that the input cannot give as unavailable, instead of stopping.
   bool partial = false;
 
+  // For salvage, with `partial`: what cannot be decoded is told here, from any thread, and the run
+  // goes on. The table is null where it is not known.
+  using LossHandler = std::function<void(const Table*, std::string_view why)>;
+  LossHandler on_loss;
+
   // Under accelerated database recovery a base can hold aborted rows that the files do not tell
   // from committed ones. Such rows are refused unless the user knows that there are none.
   bool assume_no_aborted_rows = false;

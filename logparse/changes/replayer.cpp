@@ -32,9 +32,12 @@ void pick_records_to_replay(LogChunk& chunk) {
 }  // namespace
 
 void ReplayRequest::track_from_start(const UntrackedUnits& missed) {
+  const size_t known = always_tracked.size();
   always_tracked.insert(missed.units.begin(), missed.units.end());
   if (const auto* saved = dynamic_cast<const SavedBase*>(chain.base.get())) {
     chain = saved->chain_without_saved_pages();
+  } else if (always_tracked.size() == known) {
+    throw InputError("the catalog is damaged: pages change before they belong to a table");
   }
 }
 
@@ -50,12 +53,13 @@ Replayer::Replayer(ReplayRequest& request) : request_(request) {
                       looks_back ? chain.log.first : start,
                       Selection(options.tables, options.excluded_tables, options.selects),
                       request.archive, request.always_tracked, options.assume_no_aborted_rows);
+    check_catalog();
   } catch (InputError& error) {
     error.add_context(fmt::format("reading the catalog of {}", base.name));
     throw;
   }
   database_->pages.set_position(start);
-  if (!database_->catalog.is_whole()) {
+  if (database_->catalog.gaps().any) {
     reload_catalog_at_ = base.end;
   }
   schemas_.emplace(*database_, !request.is_snapshot(), options.self_contained);
@@ -68,6 +72,49 @@ void Replayer::resume() {
                   request_.services.workers, request_.services.observer, pick_records_to_replay);
 }
 
+void Replayer::check_catalog() {
+  const std::string& why = database_->catalog.gaps().unknown_page;
+  if (why.empty() || database_->pages.is_before_end_of_base()) {
+    return;
+  }
+  if (!request_.options.on_loss) {
+    throw InputError("{}", why);
+  }
+  request_.options.on_loss(nullptr, why + "; tables and columns may be missing");
+}
+
+void Replayer::reload_catalog() {
+  reload_catalog_at_ = Lsn::max();
+  database_->catalog.reload(database_->pages);
+  check_catalog();
+}
+
+// Only a salvaged log has holes. Nothing says how the transactions that are open at one end.
+void Replayer::note_segment(const LogSegment& segment) {
+  const Lsn hole = std::exchange(segment_end_, segment.end);
+  if (hole.is_null() || hole >= segment.first) {
+    return;
+  }
+  for (Transaction* transaction : database_->open.all()) {
+    report_incomplete(*transaction, fmt::format("was open at {}, where log is lost", hole));
+    if (request_.is_snapshot()) {
+      schemas_->abort(*transaction);  // which accepts the catalog as it stands
+      database_->open.close(transaction->id);
+    }
+  }
+}
+
+void Replayer::report_incomplete(const Transaction& transaction, std::string_view how) {
+  const TableVersion* reported = nullptr;
+  for (const Held& change : transaction.held) {
+    if (change.version != reported && change.version != nullptr && change.version->selected) {
+      reported = change.version;
+      request_.options.on_loss(reported->table,
+                               fmt::format("transaction {} {}", transaction.id, how));
+    }
+  }
+}
+
 bool Replayer::next_group() {
   while (!chunk_ || next_record_ == chunk_->picked.size()) {
     next_record_ = group_end_ = 0;
@@ -75,6 +122,9 @@ bool Replayer::next_group() {
     chunk_ = reader_->next();
     if (!chunk_) {
       return false;
+    }
+    if (request_.options.on_loss) {
+      note_segment(*chunk_->segment);
     }
   }
   group_end_ =
@@ -89,22 +139,23 @@ Transaction* Replayer::next_commit() {
     pages.set_position(record.lsn);
     try {
       if (record.lsn >= reload_catalog_at_) [[unlikely]] {
-        reload_catalog_at_ = Lsn::max();
-        database_->catalog.reload(pages);
+        reload_catalog();
       }
       if (Transaction* committed = process(record)) {
         return committed;
       }
     } catch (InputError& error) {
       error.add_context(fmt::format("{} at {}", chunk_->segment->file, record.lsn));
-      throw;
+      if (!request_.options.on_loss) {
+        throw;
+      }
+      request_.options.on_loss(nullptr, error.what());
     }
   }
   const Lsn reached = std::max(request_.chain.log.end, request_.chain.base->facts().end);
   pages.set_position(std::max(pages.position(), std::min(request_.end, reached)));
   if (pages.position() >= reload_catalog_at_) {
-    reload_catalog_at_ = Lsn::max();
-    database_->catalog.reload(pages);
+    reload_catalog();
   }
   return nullptr;
 }
@@ -156,8 +207,10 @@ void Replayer::page_record(const Record& record) {
     fault = rows_->user_record(record, *unit);
   } else if (unit->role == AllocationUnit::Role::catalog) {
     fault = rows_->catalog_record(record, *unit);
-  } else {
+  } else if (unit->role == AllocationUnit::Role::large_values) {
     fault = rows_->fragment_record(record, *unit);
+  } else {
+    database_->pages.redo_record(record);  // of a table that the catalog has yet to name
   }
   if (fault != PageFault::none) [[unlikely]] {
     report_fault(record, *unit, fault);
@@ -201,7 +254,13 @@ void Replayer::report_fault(const Record& record, const AllocationUnit& unit, Pa
   if (request_.is_snapshot() || !unit.version->selected) {
     return;
   }
-  if (request_.options.partial) {
+  if (request_.options.on_loss) {
+    request_.options.on_loss(
+        unit.version->table,
+        fmt::format(
+            "at {}, page {} {}", record.lsn, record.page(),
+            fault == PageFault::broken_chain ? "had changed in lost log" : describe(fault)));
+  } else if (request_.options.partial) {
     request_.services.observer.warn(fmt::format(
         "table {} at {}: {}", unit.version->table->qualified_name(), record.lsn, message));
   } else if (record.lsn >= request_.from) {
@@ -278,7 +337,9 @@ Transaction* Replayer::end_with_commit(const Record& record) {
   if (transaction.begin_lsn.is_null()) [[unlikely]] {
     const std::string message = fmt::format(
         "transaction {} began at {}, before the log that is given", transaction.id, begin_lsn);
-    if (request_.options.partial) {
+    if (request_.options.on_loss) {
+      report_incomplete(transaction, fmt::format("began at {}, in lost log", begin_lsn));
+    } else if (request_.options.partial) {
       request_.services.observer.warn(message + "; its earlier changes are missing");
     } else {
       transaction.hold_fault(record.lsn, nullptr,

@@ -48,6 +48,10 @@ class Replayer {
   Lsn last_commit_on(ObjectId table) const;
 
  private:
+  void check_catalog();
+  void reload_catalog();
+  void note_segment(const LogSegment& segment);
+  void report_incomplete(const Transaction& transaction, std::string_view how);
   bool next_group();
   Transaction* process(const Record& record);
   void page_record(const Record& record);
@@ -72,6 +76,7 @@ class Replayer {
 
   // The base lies beyond a gap, so only its schema is of use.
   bool base_is_detached_ = false;
+  Lsn segment_end_;
   Lsn reload_catalog_at_ = Lsn::max();
   absl::flat_hash_map<ObjectId, Lsn> last_commits_;
 };

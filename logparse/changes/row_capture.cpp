@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "logparse/changes/row_values.hpp"
 #include "logparse/pages/fragments.hpp"
 #include "logparse/pages/redo.hpp"
 #include "logparse/pages/unit_pages.hpp"
@@ -45,23 +46,6 @@ ByteView new_record(const Record& record, const ShadowPage& page) {
   const bool removed = record.operation() == Operation::delete_rows &&
                        record.context() != Context::mark_as_ghost && slots_shift(record.context());
   return removed ? ByteView() : page.row(record.slot());
-}
-
-// Whether two records hold the same values, and the same pointers to those off the row.
-bool same_values(const RowLayout& layout, ByteView a, ByteView b) {
-  std::array<RowDecoder, 2> decoders;
-  std::array<Buffer, 2> pointers;
-  const auto decode = [&](size_t side, ByteView record) {
-    for (const OffRowPointer& off_row : decoders[side].off_row_pointers(layout, record)) {
-      const size_t opened = open_attachment(pointers[side], off_row.column);
-      pointers[side].append(off_row.pointer);
-      close_attachment(pointers[side], opened, CellState::cut);
-    }
-    return decoders[side].decode(layout, {record, pointers[side].view()});
-  };
-  return std::ranges::equal(decode(0, a), decode(1, b), [](const Cell& x, const Cell& y) {
-    return x.state == y.state && (x.state == CellState::null || x.bytes == y.bytes);
-  });
 }
 
 }  // namespace
@@ -161,7 +145,8 @@ void RowCapture::pair_heap_move(Transaction& transaction, Rid place) {
     return;
   }
   Held& appeared = transaction.held[arrival.held - 1];
-  const bool only_moved = same_values(*change.rowset->layout, transaction.after(appeared), row);
+  const bool only_moved = comparable_values(*change.rowset->layout, transaction.after(appeared)) ==
+                          comparable_values(*change.rowset->layout, row);
   appeared.flags |= only_moved ? Held::hidden : Held::half_of_update;
   change.flags |= only_moved ? Held::hidden : Held::half_of_update;
 }

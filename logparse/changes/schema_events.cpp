@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "logparse/changes/row_values.hpp"
 
 namespace trnkit {
 namespace {
@@ -32,14 +33,46 @@ size_t unclaimed_columns(const TableVersion& version) {
   return count;
 }
 
-// Whether rows that were rewritten now hold values that no event has told of.
-bool rewrite_added_values(const TableVersion& before, const TableVersion& after) {
-  const auto is_new = [&](const Column& column) {
-    const std::vector<Column>& old = before.table->columns;
-    return std::ranges::find(old, column.id, &Column::id) == old.end();
-  };
-  return unclaimed_columns(after) > unclaimed_columns(before) ||
-         std::ranges::any_of(after.table->columns, is_new);
+// Whether rows that were rewritten under `during` now hold values that no event has told of. A
+// column that was added before the rewriting, or after it, has only its stored default.
+bool rewrite_added_values(const TableVersion& during, const TableVersion& after) {
+  if (during.rowsets.empty() || after.rowsets.empty()) {
+    return true;
+  }
+  const Rowset& then = during.rowsets.front();
+  const Rowset* now = after.find(then.id);
+  const std::vector<Column>& old = during.table->columns;
+  for (size_t i = 0; i < after.table->columns.size(); ++i) {
+    const bool had_storage = now == nullptr || (now->columns[i].sparse_id == 0 &&
+                                                now->columns[i].null_bit <= then.physical_columns);
+    if (had_storage &&
+        std::ranges::find(old, after.table->columns[i].id, &Column::id) == old.end()) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// Whether the rows that arrive are those that leave.
+bool only_moves_rows(const Transaction& transaction,
+                     const std::function<bool(const Held&)>& counts) {
+  BudgetedArray<size_t> arriving;
+  BudgetedArray<size_t> leaving;
+  for (const Held& change : transaction.held) {
+    if (!counts(change)) {
+      continue;
+    }
+    if (change.op == Op::update || change.has(Held::unknown) || change.rowset->layout == nullptr) {
+      return false;
+    }
+    const bool arrives = change.op == Op::insert;
+    const ByteView row = arrives ? transaction.after(change) : transaction.before(change);
+    (arrives ? arriving : leaving)
+        .push_back(std::hash<std::string>()(comparable_values(*change.rowset->layout, row)));
+  }
+  std::ranges::sort(arriving);
+  std::ranges::sort(leaving);
+  return std::ranges::equal(arriving, leaving);
 }
 
 bool has_pages(ByteView unit) {
@@ -102,7 +135,10 @@ bool SchemaEvents::before_row_change(Transaction& transaction, const AllocationU
   }
   const TableVersion* settled = settled_version(transaction, unit.table);
   if (settled != nullptr && unit.rowset->unclaimed_columns > unclaimed_columns(*settled)) {
-    touched->second.rewrote_rows = true;
+    if (auto& rewrites = touched->second.rewrites;
+        rewrites.empty() || rewrites.back().version != unit.version) {
+      rewrites.push_back({database_.pages.position(), unit.version});
+    }
     return true;
   }
   settle(transaction, unit.table);
@@ -122,8 +158,12 @@ void SchemaEvents::settle(Transaction& transaction, ObjectId table) {
     hold_ddl(transaction, touched.last, before, after);
     touched.last_ddl = transaction.held.size();
   }
-  if (std::exchange(touched.rewrote_rows, false) && before != nullptr && after != nullptr &&
-      rewrite_added_values(*before, *after)) {
+  const auto rewrites = std::exchange(touched.rewrites, {});
+  if (!rewrites.empty() && before != nullptr && after != nullptr &&
+      (unclaimed_columns(*after) > unclaimed_columns(*before) ||
+       std::ranges::any_of(rewrites, [&](const auto& rewrite) {
+         return rewrite_added_values(*rewrite.version, *after);
+       }))) {
     transaction.hold(
         {.lsn = touched.last, .op = Op::truncate, .flags = Held::not_on_page, .version = after});
     hold_all_rows(transaction, touched.last, *after);
@@ -288,7 +328,8 @@ void SchemaEvents::note_switch(Transaction& transaction, Lsn lsn, ByteView befor
   }
 }
 
-// How SPLIT and MERGE of a range log the rows that they move is not known.
+// How SPLIT and MERGE of a range log the rows that they move is not known. Deletes and inserts that
+// cancel out are no changes in any case, and anything else is refused.
 void SchemaEvents::check_partitions(Transaction& transaction, ObjectId table) {
   const TableVersion* before = database_.catalog.committed(table);
   const TableVersion* after = database_.catalog.current(table);
@@ -297,14 +338,20 @@ void SchemaEvents::check_partitions(Transaction& transaction, ObjectId table) {
   }
   const bool rebuilt = std::ranges::none_of(
       before->rowsets, [&](const Rowset& rowset) { return after->find(rowset.id) != nullptr; });
-  const bool changed_rows = std::ranges::any_of(transaction.held, [&](const Held& change) {
-    return change.is_row() && !change.has(Held::not_on_page | Held::copy) &&
+  const auto is_logged = [&](const Held& change) {
+    return change.is_row() && !change.has(Held::not_on_page | Held::hidden) &&
            concerns(change, table);
-  });
-  if (!rebuilt && changed_rows) {
+  };
+  if (rebuilt) {
+    return;
+  }
+  if (!only_moves_rows(transaction, is_logged)) {
     transaction.hold_fault(transaction.tables[table].last, after,
-                           "a partition range was split or merged with rows in it, which is not "
-                           "supported; start from a later backup");
+                           "a partition range was split or merged, and the rows that moved cannot "
+                           "be told from changed ones; start from a later backup");
+  }
+  for (Held& change : transaction.held) {
+    change.flags |= is_logged(change) ? Held::hidden : 0;
   }
 }
 

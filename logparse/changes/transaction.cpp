@@ -51,6 +51,7 @@ void Transaction::roll_back_to(Lsn last_kept) {
   std::erase_if(emptied, [&](const EmptiedRowset& rowset) { return rowset.lsn > last_kept; });
   for (auto& [table_id, table] : tables) {
     table.settled = table.settled && table.last_ddl <= count;
+    std::erase_if(table.rewrites, [&](const auto& rewrite) { return rewrite.lsn > last_kept; });
   }
 }
 

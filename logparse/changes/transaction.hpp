@@ -50,8 +50,14 @@ struct TouchedTable {
   bool settled = false;     // its last change is accounted for among the held ones
   bool switching = false;   // a partition switch is under way
   bool moved_rows = false;  // by TRUNCATE or SWITCH
-  bool rewrote_rows = false;
-  size_t last_ddl = 0;  // one past its latest ddl among the held changes, unless rolled back
+  size_t last_ddl = 0;      // one past its latest ddl among the held changes, unless rolled back
+
+  // Where ALTER TABLE began to rewrite its rows, since it was last settled.
+  struct Rewrite {
+    Lsn lsn;
+    const TableVersion* version;
+  };
+  std::vector<Rewrite> rewrites;
 };
 
 // A partition that TRUNCATE emptied, before it is known whether all of the table's are.

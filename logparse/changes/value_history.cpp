@@ -8,6 +8,8 @@
 namespace trnkit {
 namespace {
 
+constexpr size_t kMemoryPerWhereabouts = 256;  // so that they take about an eighth of the budget
+
 u64 hash_pointer(ByteView pointer) { return std::hash<std::string_view>()(pointer.chars()); }
 
 }  // namespace
@@ -75,7 +77,11 @@ void ValueHistory::search_page(Database& database, Transaction& transaction, Hel
     Lsn changed_at;
     for (const OffRowPointer& off_row : decoder_.off_row_pointers(*update.rowset->layout, row)) {
       const u64 blob = blob_id_of_pointer(off_row.pointer);
-      whereabouts.pages[blob] = id;
+      if (remembered_ < memory_limit() / kMemoryPerWhereabouts) {
+        remembered_ += whereabouts.pages.insert_or_assign(blob, id).second ? 1 : 0;
+      } else {
+        whereabouts.is_partial = true;
+      }
       if (const auto found = blobs.extract(blob)) {
         changed_at = std::max(changed_at, found.mapped().lsn);
       }
@@ -117,8 +123,12 @@ void ValueHistory::search(Database& database, Transaction& transaction, const Ta
   if (!is_open()) {
     return;
   }
-  const Lsn scanned_at = whereabouts_[rowset.id].scanned_at;
+  const bool is_partial = whereabouts_[rowset.id].is_partial;
+  const Lsn scanned_at = is_partial ? Lsn{} : whereabouts_[rowset.id].scanned_at;
   for (const PageId id : pages) {
+    if (is_partial && !is_open()) {
+      return;
+    }
     const ShadowPage* kept = database.pages.find(id);
     if (scanned_at.is_null() || (kept != nullptr && kept->lsn() >= scanned_at)) {
       search_page(database, transaction, update, id, blobs);
@@ -166,7 +176,8 @@ void ValueHistory::index(const Transaction& transaction) {
     return;
   }
   for_each_pointer(transaction, [&](ByteView pointer, u64 image, const Held& change) {
-    mentions_.push_back({hash_pointer(pointer), image, change.lsn});
+    mentions_.push_back({hash_pointer(pointer), image, change.lsn,
+                         change.has(Held::hidden) && change.op != Op::update});
   });
   std::ranges::sort(mentions_, {}, [](const Mention& m) { return std::pair(m.pointer, m.image); });
 }
@@ -178,10 +189,13 @@ const ValueHistory::Mention* ValueHistory::find(ByteView pointer, u64 image) con
 
 Lsn ValueHistory::moment_of_before(ByteView pointer, size_t index) const {
   const Mention* own = find(pointer, 2 * index);
-  if (own == mentions_.end() || own == mentions_.begin() || own[-1].pointer != own->pointer) {
-    return {};
+  for (const Mention* at = own;
+       own != mentions_.end() && at != mentions_.begin() && at[-1].pointer == own->pointer; --at) {
+    if (!at[-1].only_moves) {
+      return at[-1].lsn;
+    }
   }
-  return own[-1].lsn;
+  return {};
 }
 
 Lsn ValueHistory::moment_of_after(ByteView pointer, size_t index) const {

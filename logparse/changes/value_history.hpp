@@ -27,6 +27,7 @@ class ValueHistory {
     u64 pointer;  // hashed
     u64 image;    // twice the held change's index, and one more for its after image
     Lsn lsn;
+    bool only_moves;  // a heap row's copy, which can be made after its value was freed
   };
   struct Rewritten {
     ObjectId table;
@@ -38,6 +39,7 @@ class ValueHistory {
   struct Whereabouts {
     absl::flat_hash_map<u64, PageId> pages;
     Lsn scanned_at;
+    bool is_partial = false;  // memory ran out, so finding any other row takes a scan too
   };
 
   template <class Visit>
@@ -52,6 +54,7 @@ class ValueHistory {
   RowDecoder decoder_;
   BudgetedArray<Mention> mentions_;
   absl::flat_hash_map<RowsetId, Whereabouts> whereabouts_;
+  size_t remembered_ = 0;
 };
 
 }  // namespace trnkit

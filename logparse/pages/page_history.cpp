@@ -1,6 +1,7 @@
 #include "logparse/pages/page_history.hpp"
 
 #include <algorithm>
+#include <optional>
 
 #include "base/error.hpp"
 #include "logparse/pages/redo.hpp"
@@ -156,7 +157,7 @@ void PageHistory::page_before(PageId id, Lsn lsn, ShadowPage& out) const {
     }
   }
   if (out.fault() != PageFault::newer_than_log) {
-    rewind(entries, lsn, out);
+    rewind(entries, lsn, out, 0);
   }
 }
 
@@ -168,6 +169,7 @@ bool PageHistory::redo_from_format(const std::vector<const Entry*>& entries, Lsn
   if (format == entries.end()) {
     return false;
   }
+  std::optional<TransactionId> copier;
   for (auto at = std::make_reverse_iterator(format + 1); at != entries.rend(); ++at) {
     const Record record = record_of(**at);
     const bool unchained = record.operation() == Operation::format_page ||
@@ -178,17 +180,39 @@ bool PageHistory::redo_from_format(const std::vector<const Entry*>& entries, Lsn
     if (record.lsn >= lsn) {
       break;
     }
-    // Which rows such a copy stands for takes the page that they came from to say.
-    const bool doubtful = record.operation() == Operation::compression_info;
-    if (doubtful || redo(record, out) != PageFault::none) {
+    if (redo(record, out) != PageFault::none) {
+      return false;
+    }
+    if (record.operation() == Operation::insert_rows &&
+        record[record::row::kRowset] == RowsetId{}) {
+      copier = record.transaction();
+    }
+    // Rows that arrive together with a compression block may be relative to it.
+    if (out.has_compression_block() && copier == record.transaction()) {
       return false;
     }
   }
   return true;
 }
 
-void PageHistory::rewind(const std::vector<const Entry*>& entries, Lsn lsn,
-                         ShadowPage& page) const {
+// The page that a split's rows went to, as of the split. Its rows are unknown if it cannot be had.
+void PageHistory::receiver_of(const Record& split, const Record& last_copy, ShadowPage& out,
+                              int depth) const {
+  constexpr int kMostSplitsFollowed = 64;
+  const std::vector<const Entry*> entries = entries_of(last_copy.page());
+  if (redo_from_format(entries, split.lsn, out)) {
+    return;
+  }
+  if (depth < kMostSplitsFollowed && read_base(last_copy.page(), out) &&
+      out.lsn() >= last_copy.lsn && out.lsn() < window_end_) {
+    rewind(entries, split.lsn, out, depth + 1);
+  } else {
+    out.forget(PageFault::not_in_base);
+  }
+}
+
+void PageHistory::rewind(const std::vector<const Entry*>& entries, Lsn lsn, ShadowPage& page,
+                         int depth) const {
   const Lsn copied_at = page.fault() == PageFault::none ? page.lsn() : Lsn::max();
   const bool is_map = page.type() >= PageType::gam && page.type() <= PageType::pfs;
   std::vector<Record> sources;
@@ -209,8 +233,14 @@ void PageHistory::rewind(const std::vector<const Entry*>& entries, Lsn lsn,
     for (u64 at = entry->source; at != kNone; at = entries_[at].source) {
       sources.insert(sources.begin(), record_of(entries_[at]));
     }
+    // The logged copies of a page-compressed page's rows may refer to its block.
+    std::optional<ShadowPage> receiver;
+    if (record.operation() == Operation::delete_split && page.has_compression_block() &&
+        !sources.empty()) {
+      receiver_of(record, sources.back(), receiver.emplace(), depth);
+    }
     try {
-      undo(record, sources, page);
+      undo(record, sources, receiver ? &*receiver : nullptr, page);
     } catch (const InputError&) {
       page.forget(PageFault::contradicted);
       page.set_lsn(record[record::kPreviousPageLsn]);

@@ -52,7 +52,8 @@ class PageHistory {
   Record record_of(const Entry& entry) const;
   std::vector<const Entry*> entries_of(PageId id) const;
   bool redo_from_format(const std::vector<const Entry*>& entries, Lsn lsn, ShadowPage& out) const;
-  void rewind(const std::vector<const Entry*>& entries, Lsn lsn, ShadowPage& page) const;
+  void rewind(const std::vector<const Entry*>& entries, Lsn lsn, ShadowPage& page, int depth) const;
+  void receiver_of(const Record& split, const Record& last_copy, ShadowPage& out, int depth) const;
 
   const Chain& chain_;
   const SavedBase* saved_;

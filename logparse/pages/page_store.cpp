@@ -140,8 +140,25 @@ PageFault PageStore::apply(const Record& record, ShadowPage& page) {
     unformatted_.erase(record.page());
   } else if (operation == Operation::set_bits) {
     check_iam_range(record, page);
+  } else if (record.is_compensation()) [[unlikely]] {
+    relearn_row(record, page);
   }
   return fault;
+}
+
+// Rewinding loses a row at a compensation that cancels a change from before the log. The base's
+// copy of the page has the row as that compensation left it.
+void PageStore::relearn_row(const Record& compensation, ShadowPage& page) const {
+  const size_t slot = compensation.slot();
+  if (page.fault() != PageFault::none || page.knows(slot) ||
+      !history_.in_window(compensation.lsn)) {
+    return;
+  }
+  ShadowPage later;
+  load(compensation.page(), compensation.lsn.successor(), later);
+  if (later.fault() == PageFault::none && later.lsn() == compensation.lsn && later.knows(slot)) {
+    page.set(slot, later.row(slot));
+  }
 }
 
 // Rows that move off a page-compressed page may be logged as stored, relative to a dictionary

@@ -82,6 +82,7 @@ class PageStore {
   ShadowPage& place_for(PageId id);
   Prepared prepare_slowly(const Record& record);
   void load(PageId id, Lsn lsn, ShadowPage& out) const;
+  void relearn_row(const Record& compensation, ShadowPage& page) const;
   void note_compressed_copy(const Record& insert, ShadowPage& page);
   void move_expanded_rows(const Record& split, const ShadowPage& source);
   void check_iam_range(const Record& bits, ShadowPage& page);

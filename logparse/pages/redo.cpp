@@ -139,6 +139,13 @@ void redo_modify(const Record& modify, ShadowPage& page) {
   if (!page.knows(slot)) {
     return;
   }
+  if (page.row(slot).size() == kBlankGhost.size()) [[unlikely]] {
+    page.set_unknown(slot);
+    learn_row(modify, page);
+    if (!page.knows(slot)) {
+      return;
+    }
+  }
   // Before anything moves: a row that is half changed cannot be parsed.
   for_each_fragment(modify, [&](const RowFragment& fragment) {
     check_old_bytes(page, slot, fragment.old_offset, fragment.old_bytes);

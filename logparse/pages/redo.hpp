@@ -1,6 +1,7 @@
 // The redo rules: what each log record does to its page.
 #pragma once
 
+#include "format/row.hpp"
 #include "logparse/pages/shadow_page.hpp"
 #include "logparse/records/record.hpp"
 
@@ -41,6 +42,9 @@ inline bool affects_rows(const Record& record) {
 
 // An allocation map that nothing is set in.
 void format_empty_map(ShadowPage& page, PageType type);
+
+// Stands for a ghost that rewinding put back: that it is no row is all that is known of it.
+inline constexpr std::array<u8, 1> kBlankGhost{plain_row::kKindMask};
 
 // The pieces that undoing shares with redoing.
 void set_bits(const Record& record, ShadowPage& page, bool value);

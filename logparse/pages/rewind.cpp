@@ -22,6 +22,11 @@ void put_row_back(ShadowPage& page, size_t slot, ByteView row, bool shifts) {
   }
 }
 
+// LOB pages lose fragments this way that an older row may still point to.
+ByteView lost_ghost(const ShadowPage& page) {
+  return page.type() == PageType::data ? ByteView(kBlankGhost) : ByteView();
+}
+
 void undo_insert(const Record& insert, ShadowPage& page) {
   const size_t count = inserted_row_count(insert.elements());
   const bool over_ghost = (insert[record::row::kRowFlags] & record::row::kOverwritesGhost) != 0;
@@ -32,7 +37,7 @@ void undo_insert(const Record& insert, ShadowPage& page) {
   for (size_t slot = insert.slot(); slot < insert.slot() + count; ++slot) {
     page.set(slot, {});
     if (over_ghost) {
-      page.set_unknown(slot);
+      put_row_back(page, slot, lost_ghost(page), false);
     }
   }
 }
@@ -40,7 +45,7 @@ void undo_insert(const Record& insert, ShadowPage& page) {
 void undo_delete(const Record& removal, ShadowPage& page) {
   const ByteView image = removal.elements().next();
   const bool left_ghost = removal.context() == Context::mark_as_ghost;
-  if (left_ghost && image.empty() && page.knows(removal.slot())) {
+  if (left_ghost && image.empty() && page.row(removal.slot()).size() > kBlankGhost.size()) {
     set_ghost(page.mutable_row(removal.slot()), false);
     return;
   }
@@ -55,7 +60,8 @@ void apply_new_bytes(const Record& modify, size_t slot, ShadowPage& page) {
 
 void undo_modify(const Record& modify, std::span<const Record> cancelled, ShadowPage& page) {
   const size_t slot = modify.slot();
-  if (!page.knows(slot)) {
+  if (!page.knows(slot) || page.row(slot).size() == kBlankGhost.size()) {
+    page.set_unknown(slot);
     return;
   }
   bool has_old_bytes = true;
@@ -75,25 +81,26 @@ void undo_modify(const Record& modify, std::span<const Record> cancelled, Shadow
   store_fragment_length(page, slot);
 }
 
-void undo_split(const Record& split, std::span<const Record> copies, ShadowPage& page) {
+void undo_split(const Record& split, std::span<const Record> copies, const ShadowPage* receiver,
+                ShadowPage& page) {
   std::vector<ByteView> rows;
   for (const Record& copy : copies) {
     Elements elements = copy.elements();
-    for (size_t left = inserted_row_count(elements); left != 0; --left) {
-      rows.push_back(elements.next());
+    for (size_t i = 0; i < inserted_row_count(elements); ++i) {
+      const ByteView row = receiver != nullptr ? receiver->row(copy.slot() + i) : elements.next();
+      rows.push_back(row.empty() || uses_page_dictionary(row) ? ByteView() : row);
     }
   }
   const size_t count = split[record::delete_split::kCount];
-  // The copies of a page-compressed page's rows may refer to its dictionary.
-  const bool usable = rows.size() == count && !page.has_compression_block();
   for (size_t i = 0; i < count; ++i) {
-    put_row_back(page, split.slot() + i, usable ? rows[i] : ByteView(), true);
+    put_row_back(page, split.slot() + i, rows.size() == count ? rows[i] : ByteView(), true);
   }
 }
 
 }  // namespace
 
-void undo(const Record& record, std::span<const Record> sources, ShadowPage& page) {
+void undo(const Record& record, std::span<const Record> sources, const ShadowPage* receiver,
+          ShadowPage& page) {
   switch (record.operation()) {
     case Operation::insert_rows:
       undo_insert(record, page);
@@ -102,7 +109,7 @@ void undo(const Record& record, std::span<const Record> sources, ShadowPage& pag
       undo_delete(record, page);
       break;
     case Operation::expunge_rows:
-      put_row_back(page, record.slot(), {}, slots_shift(record.context()));
+      put_row_back(page, record.slot(), lost_ghost(page), slots_shift(record.context()));
       break;
     case Operation::modify_row:
     case Operation::modify_columns:
@@ -112,7 +119,7 @@ void undo(const Record& record, std::span<const Record> sources, ShadowPage& pag
       put(page.header(), record[record::row::kOffset], record.elements().next());
       break;
     case Operation::delete_split:
-      undo_split(record, sources, page);
+      undo_split(record, sources, receiver, page);
       break;
     case Operation::set_bits:
       set_bits(record, page, record[record::set_bits::kValue] == 0);

@@ -119,6 +119,13 @@ LogReader::Result LogReader::read(const Job& job) const {
     split(result.job, result);
   } catch (const Error&) {
     result.failure = std::current_exception();
+    // One damaged chunk of a compressed backup must not take the units before it along.
+    const u64 earlier_end = (job.end - 1) / kTransferUnit * kTransferUnit;
+    if (result.chunk.blocks.empty() && earlier_end > job.start) {
+      Result before = read({job.segment, job.start, earlier_end, job.is_first});
+      before.failure = before.failure ? before.failure : result.failure;
+      return before;
+    }
   }
   try {
     if (picker_ != nullptr) {

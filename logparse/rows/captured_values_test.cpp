@@ -7,6 +7,7 @@
 
 #include "format/row.hpp"
 #include "logparse/rows/compressed_value.hpp"
+#include "logparse/rows/large_value.hpp"
 #include "logparse/rows/test_support.hpp"
 
 namespace trnkit {
@@ -58,16 +59,12 @@ std::string text_of_vector(const TypeVector& vector) {
                            : ByteView(vector.bytes));
 }
 
-// The text of each column of a compressed record, with runs of blanks at the end counted.
-std::string compressed_texts(const std::vector<std::string>& types, ByteView record) {
-  std::vector<StoredColumn> columns;
-  for (const std::string& type : types) {
-    const auto number = static_cast<u16>(columns.size() + 1);
-    columns.push_back({type_named(type), static_cast<i16>(-number), number});
-  }
+// The text of each column of a record, with runs of blanks at the end counted.
+std::string texts_of(const std::vector<StoredColumn>& columns, ByteView record) {
+  const RowLayout layout(columns, columns.size(), columns[0].sparse_id != 0);
   RowDecoder decoder;
   std::vector<std::string> texts;
-  for (const Cell& cell : decoder.decode(RowLayout(columns, columns.size(), false), {record})) {
+  for (const Cell& cell : decoder.decode(layout, {record})) {
     const std::string text =
         cell.state == CellState::null ? "NULL" : to_text(columns[texts.size()].type, cell.bytes);
     const size_t end = text.find_last_not_of(' ') + 1;
@@ -75,6 +72,15 @@ std::string compressed_texts(const std::vector<std::string>& types, ByteView rec
         end == text.size() ? text : fmt::format("{}+{}", text.substr(0, end), text.size() - end));
   }
   return absl::StrJoin(texts, "|");
+}
+
+std::string compressed_texts(const std::vector<std::string>& types, ByteView record) {
+  std::vector<StoredColumn> columns;
+  for (const std::string& type : types) {
+    const auto number = static_cast<u16>(columns.size() + 1);
+    columns.push_back({type_named(type), static_cast<i16>(-number), number});
+  }
+  return texts_of(columns, record);
 }
 
 TEST_F(Captured, EveryValueReadsAsTheServerShowedIt) {
@@ -111,6 +117,51 @@ TEST_F(Captured, DamagedValuesAreRefusedOrReadButNeverCrash) {
   EXPECT_GT(refused, 1000U);
 }
 
+// The tests of this file read each of these by name.
+TEST_F(Captured, NoStructureIsLeftOut) {
+  EXPECT_EQ(std::ranges::count_if(vectors_, &TypeVector::is_structure), 15);
+}
+
+TEST_F(Captured, PlainRecordsGiveTheirValues) {
+  EXPECT_EQ(texts_of({{type_named("int"), 4, 1},
+                      {type_named("bigint"), 8, 2},
+                      {type_named("char(10)"), 16, 3}},
+                     structure("record:int,bigint,char")),
+            "123|66665555444|Test Col 3");
+  EXPECT_EQ(texts_of({{type_named("char(5)"), 4, 1}, {type_named("decimal(38,2)"), -1, 2}},
+                     structure("record:char(5),vardecimal")),
+            "aaaaa|1.00");
+  const std::string stub = structure("record:forwarding-stub");
+  EXPECT_EQ(record_kind(stub), RecordKind::stub);
+  EXPECT_EQ(ByteView(stub)[plain_row::kStubTarget], (Rid{{1, 481}, 0}));
+}
+
+TEST_F(Captured, ASparseVectorGivesItsValues) {
+  const std::string vector = structure("sparse-vector");
+  const std::string record = from_hex("200004000100") +
+                             bytes_of_value<u16>(plain_row::kComplex + 8 + vector.size()) + vector;
+  const ColumnType type = type_named("int");
+  EXPECT_EQ(texts_of({{type, 0, 0, 0, 3}, {type, 0, 0, 0, 4}, {type, 0, 0, 0, 6}}, record),
+            "3|NULL|1234");
+}
+
+TEST_F(Captured, PointersLeadToTheirFragments) {
+  const std::string fragment = from_hex("08004e1f00000000000000000300") + std::string(8000, 'x');
+  for (const auto& [name, place] : {std::pair{"lob:row-overflow", Rid{{1, 845}, 0}},
+                                    {"lob:inline-root", {{1, 856}, 0}},
+                                    {"lob:text-pointer", {{1, 8976}, 1}}}) {
+    Rid asked;
+    Buffer value;
+    const auto source = [&](Rid rid) {
+      asked = rid;
+      return ByteView(fragment);
+    };
+    EXPECT_TRUE(read_large_value(structure(name), source, value));
+    EXPECT_EQ(asked, place) << name;
+    EXPECT_EQ(value.size(), 8000) << name;
+  }
+}
+
 TEST_F(Captured, RowCompressedRecordsGiveTheirValues) {
   EXPECT_EQ(
       compressed_texts({"int", "varchar(50)", "char(2000)"}, structure("record:int,varchar,char")),
@@ -120,9 +171,9 @@ TEST_F(Captured, RowCompressedRecordsGiveTheirValues) {
   EXPECT_EQ(compressed_texts({"datetime"}, structure("record:datetime")), "NULL");
   EXPECT_EQ(compressed_texts({"int", "int", "int", "varchar(9)", "varchar(999)", "bit", "bit",
                               "char(1000)", "char(1000)", "char(1000)"},
-                             structure("record:int,int,int"))
-                .substr(0, 26),
-            "0|2147483647|NULL|aaa|bbbb");
+                             structure("record:int,int,int")),
+            "0|2147483647|NULL|aaa|" + std::string(1000, 'b') + "|0|1|NULL|" +
+                std::string(1000, 'c') + "|dddddddddd+990");
 }
 
 TEST_F(Captured, AnchorsSupplyPrefixes) {

@@ -24,6 +24,21 @@ void release_new_units_on_rollback(Session& session, const Rowset& rowset,
   }
 }
 
+void release_on_rollback(Session& session, const Partition& partition) {
+  release_new_units_on_rollback(session, partition.data);
+  for (const Rowset& index : partition.indexes) {
+    release_new_units_on_rollback(session, index);
+  }
+}
+
+Partition make_partition(Server& server, const TableState& table) {
+  Partition partition{server.rowsets.make_data(table, table.def.compression)};
+  for (size_t i = 0; i < table.shape->secondary.size(); ++i) {
+    partition.indexes.push_back(server.rowsets.make_index(table, i));
+  }
+  return partition;
+}
+
 void create_with_column_ids(Session& session, const TableDef& def, std::vector<i32> column_ids) {
   Server& server = session.server;
   if (server.by_name.contains(with_schema(def.name))) {
@@ -38,11 +53,7 @@ void create_with_column_ids(Session& session, const TableDef& def, std::vector<i
   state.reshape();
   state.schema_id = server.catalog.schema_id(state.shape->schema);
   while (state.partitions.size() <= def.partition_boundaries.size()) {
-    Partition partition{server.rowsets.make_data(state, def.compression)};
-    for (size_t i = 0; i < state.shape->secondary.size(); ++i) {
-      partition.indexes.push_back(server.rowsets.make_index(state, i));
-    }
-    state.partitions.push_back(std::move(partition));
+    state.partitions.push_back(make_partition(server, state));
   }
   LiveTable& table = server.tables.emplace_back();
   table.now.shape = state.shape;
@@ -53,10 +64,7 @@ void create_with_column_ids(Session& session, const TableDef& def, std::vector<i
   session.alter({&table}, [&] { table.now = std::move(state); });
   server.rename(table, "");
   for (const Partition& partition : table.now.partitions) {
-    release_new_units_on_rollback(session, partition.data);
-    for (const Rowset& index : partition.indexes) {
-      release_new_units_on_rollback(session, index);
-    }
+    release_on_rollback(session, partition);
   }
 }
 
@@ -337,6 +345,31 @@ void Transaction::redesign(const std::string& name, const ColumnDef& added, size
   }
   drop_table(name);
   rename_table(def.name, name);
+}
+
+void Transaction::split_partition(const std::string& name, i64 boundary) {
+  LiveTable& table = session_->use_alone(name);
+  TableState& state = table.now;
+  std::vector<i64>& boundaries = state.def.partition_boundaries;
+  if (boundaries.empty() || std::ranges::count(boundaries, boundary) != 0) {
+    throw Error("{} has no range to split at {}", name, boundary);
+  }
+  const i64 place = std::ranges::upper_bound(boundaries, boundary) - boundaries.begin();
+  const auto added = static_cast<size_t>(place + 1);
+  session_->alter({&table}, [&] {
+    boundaries.insert(boundaries.begin() + place, boundary);
+    state.partitions.insert(state.partitions.begin() + place + 1,
+                            make_partition(session_->server, state));
+  });
+  release_on_rollback(*session_, state.partitions[added]);
+  RowWriter writer = session_->writer(table);
+  for (ModelRow& row : state.rows) {
+    row.place.partition += row.place.partition >= added ? 1 : 0;
+    if (row.values && state.partition_of(*row.values) != row.place.partition) {
+      writer.remove(*row.values, row.place);
+      writer.insert(*row.values, row.place);
+    }
+  }
 }
 
 void Transaction::switch_partition(const std::string& from, size_t from_partition,

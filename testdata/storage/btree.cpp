@@ -211,6 +211,11 @@ void BTree::split(Xact& xact, WorkingPage& page, const PageEntry& wanted) const 
     right.set(page::kPrevious, page.id());
     right.set(page::kNext, page[page::kNext]);
     journal.log_format(&system, right, from == page.slots() ? Context::heap : context_at(level));
+    if (page.page_compressed && journal.options.splits_copy_block) {
+      RecordDraft draft(Operation::compression_info, unit_->context, record::row::kSize);
+      journal.log_change(&system, right, 0, draft.add({}));
+      right.page_compressed = true;
+    }
     move_tail(system, page, from, right);
     journal.set_link(system, page, page::kNext, right.id());
     if (!right[page::kNext].is_null()) {

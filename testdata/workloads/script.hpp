@@ -28,6 +28,7 @@ class Script {
 
 std::unique_ptr<Script> make_orders_script(Database& db, const WorkloadOptions& options);
 std::unique_ptr<Script> make_shop_script(Database& db, const WorkloadOptions& options);
+std::unique_ptr<Script> make_huge_value_script(Database& db, const WorkloadOptions& options);
 std::unique_ptr<Script> make_random_script(Database& db, const WorkloadOptions& options);
 
 // A value that the type can hold, often at the edge of its range.
