@@ -6,6 +6,7 @@
 
 #include <zstd.h>
 
+#include "backupreader/chunk_cache.hpp"
 #include "backupreader/wrapper_layout.hpp"
 #include "backupreader/xpress.hpp"
 #include "format/checksum.hpp"
@@ -40,38 +41,6 @@ void decode_zstd(ByteView in, MutableBytes out) {
   }
 }
 
-// The chunks that a thread read only a part of, since its next read tends to want the rest.
-class RecentChunks {
- public:
-  ByteView get(u64 owner, const ChunkFile& file, const ChunkPlace& place) {
-    Entry* oldest = entries_.data();
-    for (Entry& entry : entries_) {
-      if (entry.owner == owner && entry.offset == place.offset) {
-        entry.used = ++clock_;
-        return entry.bytes;
-      }
-      oldest = entry.used < oldest->used ? &entry : oldest;
-    }
-    oldest->owner = 0;
-    oldest->bytes.resize(place.decoded);
-    file.decode(place, writable(oldest->bytes));
-    oldest->owner = owner;
-    oldest->offset = place.offset;
-    oldest->used = ++clock_;
-    return oldest->bytes;
-  }
-
- private:
-  struct Entry {
-    u64 owner = 0;
-    u64 offset = 0;
-    u64 used = 0;
-    std::string bytes;
-  };
-  std::array<Entry, 16> entries_;
-  u64 clock_ = 0;
-};
-
 // A chunk can be found only by hopping over those before it. That is done once, as far as reads
 // have gone, and remembered in four bytes a chunk.
 class ChunkStretch : public ByteSource {
@@ -83,14 +52,13 @@ class ChunkStretch : public ByteSource {
     if (offset > size_ || out.size() > size_ - offset) {
       throw_out_of_bounds(offset, out.size(), size_);
     }
-    thread_local RecentChunks recent;
     for (offset += skip_; !out.empty();) {
-      const auto [place, within] = locate(offset);
+      const auto [place, within, number] = locate(offset);
       const size_t length = std::min<size_t>(out.size(), place.decoded - within);
       if (length == place.decoded) {
         file_.decode(place, out.first(length));
       } else {
-        put(out, 0, recent.get(id_, file_, place).sub(within, length));
+        put(out, 0, cached(place, number)->view().sub(within, length));
       }
       out = out.subspan(length);
       offset += length;
@@ -104,18 +72,37 @@ class ChunkStretch : public ByteSource {
     u64 decoded;
   };
   struct Sizes {
-    u32 stored : 24;
+    u32 stored : 23;
     u32 sectors : 8;
+    u32 was_cached : 1;
+  };
+  struct Located {
+    ChunkPlace place;
+    size_t within;
+    size_t number;
   };
 
-  std::pair<ChunkPlace, size_t> locate(u64 offset) const {
+  ChunkCache::Bytes cached(const ChunkPlace& place, size_t number) const {
+    static ChunkCache cache;
+    if (ChunkCache::Bytes found = cache.find({id_, number})) {
+      return found;
+    }
+    const auto decoded = std::make_shared<Buffer>(kTransferUnit);
+    file_.decode(place, decoded->extend(place.decoded));
+    const std::scoped_lock lock(mutex_);
+    cache.add({id_, number}, decoded, sizes_[number].was_cached != 0);
+    sizes_[number].was_cached = 1;
+    return decoded;
+  }
+
+  Located locate(u64 offset) const {
     const std::scoped_lock lock(mutex_);
     while (frontier_.decoded <= offset) {
       const ChunkPlace place = file_.place_at(frontier_.stored);
       if (sizes_.size() % kChunksPerAnchor == 0) {
         anchors_.push_back(frontier_);
       }
-      sizes_.push_back({place.stored, static_cast<u32>(place.decoded / kSectorSize)});
+      sizes_.push_back({place.stored, static_cast<u32>(place.decoded / kSectorSize), 0});
       frontier_ = {place.end(), frontier_.decoded + place.decoded};
     }
     const auto anchor = std::ranges::upper_bound(anchors_, offset, {}, &Anchor::decoded) - 1;
@@ -123,7 +110,7 @@ class ChunkStretch : public ByteSource {
     for (size_t i = (anchor - anchors_.begin()) * kChunksPerAnchor;; ++i) {
       const auto decoded = static_cast<u32>(sizes_[i].sectors * kSectorSize);
       if (offset < at.decoded + decoded) {
-        return {{at.stored, sizes_[i].stored, decoded}, offset - at.decoded};
+        return {{at.stored, sizes_[i].stored, decoded}, offset - at.decoded, i};
       }
       at = {at.stored + sizes_[i].stored, at.decoded + decoded};
     }

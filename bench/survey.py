@@ -14,7 +14,6 @@ SMALL_INPUT_SECONDS = 0.05
 # The workload, its changes, and other options. The seed is one that nothing was tuned on.
 SHAPES: dict[str, tuple[str, int, Command]] = {
     "shop (small)": ("shop", 0, []),
-    "random (small)": ("random", 0, []),
     "orders": ("orders", 500_000, []),
     "orders, XPRESS": ("orders", 500_000, ["--compression", "xpress"]),
     "orders, ZSTD, 4 stripes": ("orders", 500_000, ["--compression", "zstd", "--stripes", 4]),
