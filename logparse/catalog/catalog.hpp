@@ -60,6 +60,10 @@ class Catalog {
     return recent_;
   }
   AllocationUnit* in_row_unit(RowsetId rowset);
+  bool is_tracked(AllocationUnitId id) const {
+    const auto found = units_.find(id);
+    return found != units_.end() && found->second.tracked;
+  }
   bool has_unit(AllocationUnitId id) const {
     const auto found = units_.find(id);
     return found != units_.end() && found->second.table != ObjectId{};

@@ -3,33 +3,12 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "logparse/changes/lookahead.hpp"
 #include "logparse/changes/redo_start.hpp"
 #include "logparse/pages/redo.hpp"
 #include "logparse/pages/saved_base.hpp"
 
 namespace trnkit {
-namespace {
-
-bool needs_redo(const Record& record) {
-  return (record.context() != Context::index_leaf ||
-          record.operation() == Operation::format_page) &&
-         affects_rows(record);
-}
-
-// Half of a usual log is locks, secondary indexes and maps that say nothing about rows.
-void pick_records_to_replay(LogChunk& chunk) {
-  constexpr size_t kUsualRecordSize = 192;
-  chunk.picked.reserve(chunk.bytes.size() / kUsualRecordSize);
-  chunk.for_each_record([&](const Record& record, const LogBlock&) {
-    const Operation operation = record.operation();
-    if (record.is_compensation() || needs_redo(record) ||
-        (operation >= Operation::begin_xact && operation <= Operation::abort_xact)) {
-      chunk.picked.push_back(record);
-    }
-  });
-}
-
-}  // namespace
 
 void ReplayRequest::track_from_start(const UntrackedUnits& missed) {
   const size_t known = always_tracked.size();
@@ -126,9 +105,12 @@ bool Replayer::next_group() {
     if (request_.options.on_loss) {
       note_segment(*chunk_->segment);
     }
+    if (!request_.options.schemas_only) {
+      load_pages_ahead(*database_, chunk_->picked, request_.services.workers);
+    }
   }
-  group_end_ =
-      next_record_ + database_->pages.prefetch(std::span(chunk_->picked).subspan(next_record_));
+  group_end_ = next_record_ +
+               prefetch_rows(database_->pages, std::span(chunk_->picked).subspan(next_record_));
   return true;
 }
 

@@ -9,6 +9,7 @@ namespace trnkit {
 void* PageMemory::do_allocate(size_t size, size_t /*alignment*/) {
   constexpr size_t kFirstSlab = size_t{1} << 20;
   constexpr size_t kLargestSlab = size_t{32} << 20;
+  const std::scoped_lock lock(mutex_);
   size = round_up(size, kCacheLineSize);
   if (void*& head = free_[size]; head != nullptr) {
     return std::exchange(head, *static_cast<void**>(head));
@@ -22,6 +23,7 @@ void* PageMemory::do_allocate(size_t size, size_t /*alignment*/) {
 }
 
 void PageMemory::do_deallocate(void* block, size_t size, size_t /*alignment*/) {
+  const std::scoped_lock lock(mutex_);
   void*& head = free_[round_up(size, kCacheLineSize)];
   *static_cast<void**>(block) = std::exchange(head, block);
 }

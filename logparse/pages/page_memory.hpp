@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory_resource>
+#include <mutex>
 #include <vector>
 
 #include <absl/container/flat_hash_map.h>
@@ -9,13 +10,14 @@
 
 namespace trnkit {
 
-// Memory for shadow pages, cut from regions that spill when the budget runs out. Not thread-safe.
+// Memory for shadow pages, cut from regions that spill when the budget runs out. Thread-safe.
 class PageMemory : public std::pmr::memory_resource {
  private:
   void* do_allocate(size_t size, size_t alignment) override;
   void do_deallocate(void* block, size_t size, size_t alignment) override;
   bool do_is_equal(const memory_resource& other) const noexcept override { return this == &other; }
 
+  std::mutex mutex_;
   std::vector<Region> slabs_;
   size_t used_ = 0;  // of the last slab
 

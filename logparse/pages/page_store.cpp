@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "format/allocation.hpp"
 #include "format/row.hpp"
 #include "logparse/pages/fragments.hpp"
@@ -29,33 +30,41 @@ PageType type_implied_by(Context context) {
 PageStore::PageStore(const Chain& chain, Lsn start, Lsn window_start)
     : chain_(chain), history_(chain, window_start), position_(start) {}
 
-// Reaching a row takes three loads that each wait for the one before. Doing each step for many
-// records at once lets their waits overlap.
-size_t PageStore::prefetch(std::span<const Record> records) const {
-  constexpr size_t kGroup = 48;
-  records = records.first(std::min(records.size(), kGroup));
-  for (const Record& record : records) {
-    prefetch_bytes(record.bytes);
+void PageStore::load_ahead(std::span<const Wanted> wanted, Workers& workers) {
+  constexpr size_t kPagesPerTask = 8;
+  std::vector<std::pair<Wanted, ShadowPage*>> places;
+  places.reserve(wanted.size());
+  for (const Wanted& page : wanted) {
+    places.emplace_back(page, &pages_.find_or_add(page.id));
   }
-  std::array<std::pair<const ShadowPage*, u16>, kGroup> rows;
-  size_t count = 0;
-  PageId last;
-  for (const Record& record : records) {
-    if (changes_page(record.operation()) && record.bytes.size() >= record::kPageHeaderSize &&
-        std::exchange(last, record.page()) != record.page()) {
-      if (const ShadowPage* page = find(last)) {
-        page->prefetch_header();
-        rows[count++] = {page, record.slot()};
+  using Places = decltype(std::span(places));
+  Places left = places;
+  const auto next = [&] {
+    const size_t count = std::min(left.size(), kPagesPerTask);
+    return count == 0 ? std::nullopt
+                      : std::optional(std::exchange(left, left.subspan(count)).first(count));
+  };
+  // Whatever is unusual about a page, an error too, is left for its record to meet.
+  const auto read = [&](Places some) {
+    for (auto& [page, place] : some) {
+      try {
+        if (history_.read_base(page.id, *place) && place->lsn() == page.lsn &&
+            place->fault() == PageFault::none) {
+          continue;
+        }
+      } catch (const InputError&) {
       }
+      place = nullptr;
+    }
+    return some;
+  };
+  run_ordered(workers, next, read, [](Places) {});
+  for (const auto& [page, place] : places) {
+    if (place == nullptr) {
+      pages_.remove(page.id);
     }
   }
-  for (const auto& [page, slot] : std::span(rows).first(count)) {
-    page->prefetch_slot(slot);
-  }
-  for (const auto& [page, slot] : std::span(rows).first(count)) {
-    page->prefetch_row(slot);
-  }
-  return records.size();
+  recent_ = nullptr;
 }
 
 ShadowPage& PageStore::place_for(PageId id) {

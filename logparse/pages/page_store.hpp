@@ -6,6 +6,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include "base/pipeline.hpp"
 #include "logparse/pages/page_history.hpp"
 #include "logparse/pages/page_table.hpp"
 
@@ -41,8 +42,14 @@ class PageStore {
     return prepare_slowly(record);
   }
 
-  // Brings the rows that the first few records change into the cache, and says for how many.
-  size_t prefetch(std::span<const Record> records) const;
+  // Reads pages that are not kept yet, in parallel, and keeps those that have the LSN wanted.
+  // Only once no page of the base can be later than the position.
+  struct Wanted {
+    PageId id;
+    Lsn lsn;
+  };
+  void load_ahead(std::span<const Wanted> wanted, Workers& workers);
+  bool is_past_base() const { return !history_.in_window(position_); }
 
   // Returns the fault if the record could not be redone.
   PageFault apply(const Record& record, ShadowPage& page);
