@@ -172,9 +172,12 @@ Chain Inventory::chain_for_snapshot(std::optional<Lsn> cut) const {
   return state_->planner().for_snapshot(cut.value_or(Lsn::max()));
 }
 
-std::shared_ptr<const Base> Inventory::newest_base(Lsn point) const {
+std::optional<Chain> Inventory::newest_base(Lsn point) const {
   const BaseEntry* base = state_->base_before(point);
-  return base == nullptr ? nullptr : base->open();
+  if (base == nullptr) {
+    return std::nullopt;
+  }
+  return Chain{base->open(), state_->timeline->run_at(base->end)->log};
 }
 
 std::optional<Lsn> Inventory::end_of_newest_base(Lsn point) const {

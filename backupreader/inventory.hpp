@@ -109,9 +109,9 @@ class Inventory {
   // it. Throws InputError as above, and if the cut is before every base.
   Chain chain_for_snapshot(std::optional<Lsn> cut) const;
 
-  // The newest readable base that ends at or before `point`, whatever log there is; null if there
-  // is none. Asking only for its end opens nothing.
-  std::shared_ptr<const Base> newest_base(Lsn point) const;
+  // The newest readable base that ends at or before `point`, even if its log does not reach that
+  // far. Asking only for its end opens nothing.
+  std::optional<Chain> newest_base(Lsn point) const;
   std::optional<Lsn> end_of_newest_base(Lsn point) const;
 
   // Every base with the unbroken log around it, by rising `end`. Throws InputError if a backup

@@ -105,7 +105,7 @@ bool ChangeFeed::wait(const std::function<void()>& on_poll) {
 
 // The old base may be deleted soon, and the pages that were changed since would only pile up.
 bool ChangeFeed::move_to_newer_base() {
-  if (source_.inventory().end_of_newest_base(*position_) <= base_end_ || !stream_->redo_state()) {
+  if (source_.inventory().end_of_newest_base(*position_) <= base_end_ || !stream_->place()) {
     return false;
   }
   try {

@@ -95,7 +95,7 @@ class ReplayFixture : public testing::TestWithParam<std::string> {
   // The rows as "1|a;2|b", with NULL as nothing. Names are quoted as in standard SQL.
   std::string sql(const std::string& statement) const {
     const std::string& url = options.target.url;
-    const std::vector<SqlRow> rows = sql_connector(url)(url, true)->query(
+    const std::vector<SqlRow> rows = sql_connector(url)({url})->query(
         is_mysql() ? absl::StrReplaceAll(statement, {{"\"", "`"}}) : statement);
     return absl::StrJoin(
         rows, ";", [](std::string* out, const SqlRow& row) { *out += absl::StrJoin(row, "|"); });

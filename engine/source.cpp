@@ -209,8 +209,18 @@ ChangeStream Source::changes(CommitRange range, DecodeOptions options) {
 }
 
 void Source::save_state(ChangeStream& stream) {
-  if (const auto redo = state_->saved ? stream.redo_state() : std::nullopt) {
-    state_->saved->save(inventory().database(), *redo);
+  const std::optional<StreamPlace> place = state_->saved ? stream.place() : std::nullopt;
+  const DatabaseIdentity& database = inventory().database();
+  if (!place || state_->saved->is_at(database, place->reached)) {
+    return;
+  }
+  const auto plain_chain = [&] { return inventory().chain_for_snapshot(place->reached); };
+  try {
+    redo_until_open_work(
+        state_->from_saved_state_or(plain_chain, place->reached), *place, services(),
+        [&](const RedoState& redo) { state_->saved->save(database, redo, place->reached); });
+  } catch (const InputError& error) {
+    state_->observer.warn(fmt::format("the state is not saved: {}", error.what()));
   }
 }
 

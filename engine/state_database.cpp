@@ -6,7 +6,9 @@
 #include <sqlite3.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zstd.h>
 
+#include "apply/targets/sqlite/message.hpp"
 #include "base/error.hpp"
 
 namespace trnkit {
@@ -56,11 +58,11 @@ void StateDatabase::check(int status) const {
   }
   if (status == SQLITE_FULL || status == SQLITE_IOERR) {
     throw Error("cannot use {}: {}; once that is mended, the same command goes on", path_,
-                sqlite3_errmsg(database_.get()));
+                sqlite_message(database_.get()));
   }
   if (status != SQLITE_OK && status != SQLITE_DONE) {
     throw Error("{}: {}; the state folder can be deleted at the cost of redoing old log", path_,
-                sqlite3_errmsg(database_.get()));
+                sqlite_message(database_.get()));
   }
 }
 
@@ -99,6 +101,38 @@ bool StateDatabase::run(const char* sql, std::initializer_list<Value> values,
   }
   check(status);
   return has_rows;
+}
+
+std::array<u8, Wire<Lsn>::kSize> lsn_bytes(Lsn lsn) {
+  std::array<u8, Wire<Lsn>::kSize> bytes{};
+  Wire<Lsn>::store(bytes.data(), lsn);
+  return bytes;
+}
+
+ByteView compress_saved(ByteView plain, Buffer& out) {
+  static thread_local const std::unique_ptr<ZSTD_CCtx, size_t (*)(ZSTD_CCtx*)> context(
+      ZSTD_createCCtx(), ZSTD_freeCCtx);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
+  out.clear();
+  const MutableBytes room = out.extend(ZSTD_compressBound(plain.size()));
+  const size_t size =
+      ZSTD_compress2(context.get(), room.data(), room.size(), plain.data(), plain.size());
+  if (ZSTD_isError(size) != 0) {
+    throw Error("cannot compress the state: {}", ZSTD_getErrorName(size));
+  }
+  return out.view().first(size);
+}
+
+Buffer expand_saved(const StateDatabase& database, ByteView frame) {
+  constexpr size_t kMostContents = size_t{64} << 20;
+  const size_t size = ZSTD_getFrameContentSize(frame.data(), frame.size());
+  Buffer plain;
+  if (size > kMostContents ||
+      ZSTD_decompress(plain.extend(size).data(), size, frame.data(), frame.size()) != size) {
+    throw Error("{} is damaged; delete it, at the cost of redoing old log", database.path());
+  }
+  return plain;
 }
 
 }  // namespace trnkit

@@ -1,6 +1,7 @@
 // The SQLite file in a state folder.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <initializer_list>
 #include <map>
@@ -9,7 +10,8 @@
 #include <string>
 #include <variant>
 
-#include "base/bytes.hpp"
+#include "base/buffer.hpp"
+#include "lsn/lsn.hpp"
 
 struct sqlite3;
 struct sqlite3_stmt;
@@ -57,5 +59,10 @@ class StateDatabase {
   std::unique_ptr<sqlite3, Closer> database_;
   std::map<const char*, std::unique_ptr<sqlite3_stmt, Closer>> statements_;
 };
+
+// How LSNs and bulk data are stored: as their ten bytes, and as zstd frames with a checksum.
+std::array<u8, Wire<Lsn>::kSize> lsn_bytes(Lsn lsn);
+ByteView compress_saved(ByteView plain, Buffer& out);
+Buffer expand_saved(const StateDatabase& database, ByteView frame);
 
 }  // namespace trnkit

@@ -1,9 +1,10 @@
 // The state folder spares a restart the log that an earlier run has redone already.
 //
-// It holds the pages that the log changed, and the log of the transactions that were open. Pages
-// that never changed still come from a base: the first run's, or any later one that does not end
-// after the saved position. It is only ever a short cut. Where it does not fit, it is not used,
-// and the next save replaces it.
+// It holds the pages that the log changed, as they were before the oldest transaction that is
+// still open, and the log from there on. So a restart only ever redoes forwards. Pages that never
+// changed still come from a base: the first run's, or any later one that does not end after the
+// saved position. It is only ever a short cut. Where it does not fit, it is not used, and the next
+// save replaces it.
 #pragma once
 
 #include <functional>
@@ -28,7 +29,10 @@ class StateFolder {
   std::optional<Chain> chain_for(const Inventory& inventory, Lsn point,
                                  std::function<Chain()> plain_chain) const;
 
-  void save(const DatabaseIdentity& database, const RedoState& state);
+  bool is_at(const DatabaseIdentity& database, Lsn reached) const;
+
+  // The state's chain must reach `reached`.
+  void save(const DatabaseIdentity& database, const RedoState& state, Lsn reached);
 
   // The position of a reader that has no target to keep it in. Throws UsageError if it was noted
   // for another database, fork or selection of tables.
@@ -36,13 +40,7 @@ class StateFolder {
   void note_delivered(const DatabaseIdentity& database, std::string_view selection, Lsn reached);
 
  private:
-  void save_pages(const RedoState& state, Lsn changed_since);
-  void save_open_log(const RedoState& state);
-
   std::shared_ptr<StateDatabase> database_;
-
-  // The run whose pages were saved last, by its base.
-  std::weak_ptr<const Base> saved_run_;
 };
 
 }  // namespace trnkit

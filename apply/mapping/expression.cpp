@@ -56,6 +56,11 @@ Expression::Expression(const std::string& text, const Table& table) : table_(tab
   sqlite3* database = nullptr;
   sqlite3_open(":memory:", &database);
   database_.reset(database);
+  // A recursive query could run for ever. Steps add up over rows, so the first call is let by.
+  constexpr int kMostSteps = 10'000'000;
+  sqlite3_progress_handler(
+      database, kMostSteps,
+      [](void* overruns) { return ++*static_cast<int*>(overruns) > 1 ? 1 : 0; }, &overruns_);
   sqlite3_stmt* statement = nullptr;
   const char* rest = nullptr;
   const std::string sql = "SELECT (" + text + "\n)";
@@ -109,6 +114,7 @@ std::optional<std::string> Expression::evaluate(std::span<const Cell> cells, con
   const std::scoped_lock lock(mutex_);
   sqlite3_stmt* statement = statement_.get();
   sqlite3_reset(statement);
+  overruns_ = 0;
   int at = 0;
   for (const size_t input : inputs_) {
     if (input < cells.size()) {

@@ -36,6 +36,7 @@ class Expression {
   std::unique_ptr<sqlite3_stmt, Closer> statement_;
   std::vector<size_t> inputs_;  // a column, or past the columns a variable
   bool describes_event_ = false;
+  mutable int overruns_ = 0;  // of the step limit, in this evaluation
   mutable std::mutex mutex_;
 };
 

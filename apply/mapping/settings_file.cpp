@@ -2,6 +2,8 @@
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
+#include <unicode/ucnv.h>
+#include <unicode/unistr.h>
 
 namespace trnkit {
 namespace {
@@ -12,12 +14,24 @@ std::string plain_word(const std::string& text) {
   return absl::AsciiStrToLower(absl::StripAsciiWhitespace(text));
 }
 
+// Windows PowerShell saves UTF-16 with a byte order mark.
+std::string in_utf8(std::string_view bytes) {
+  UErrorCode status = U_ZERO_ERROR;
+  const auto size = static_cast<i32>(bytes.size());
+  const char* encoding = ucnv_detectUnicodeSignature(bytes.data(), size, nullptr, &status);
+  std::string text;
+  return encoding == nullptr || std::string_view(encoding) == "UTF-8"
+             ? std::string(bytes)
+             : icu::UnicodeString(bytes.data(), size, encoding).toUTF8String(text);
+}
+
 }  // namespace
 
-Json parse_settings(std::string_view text) {
+Json parse_settings(std::string_view bytes) {
   constexpr int kDeepest = 32;
+  const std::string text = in_utf8(bytes);
   if (text.find('\0') != std::string_view::npos) {
-    throw UsageError("it is not UTF-8 text; it may have been saved as UTF-16");
+    throw UsageError("it is not text in UTF-8, nor in UTF-16 with a byte order mark");
   }
   std::vector<std::set<std::string>> keys;
   const auto check = [&](int depth, Json::parse_event_t event, Json& value) {

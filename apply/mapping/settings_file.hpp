@@ -13,7 +13,7 @@
 namespace trnkit {
 
 // Throws UsageError, also for a key that an object has twice.
-nlohmann::json parse_settings(std::string_view text);
+nlohmann::json parse_settings(std::string_view bytes);
 
 // An object whose keys are read without regard to case, and where null stands for absent. Numbers
 // and truth values may be written as strings. Each call throws UsageError for another type.

@@ -19,6 +19,7 @@ struct Dialect {
   std::string database;       // without schemas: the one whose tables keep their bare names
   std::string table_options;  // what ends CREATE TABLE
   std::vector<std::string> reserved_columns;
+  size_t most_tables = ~size_t{0};  // that one transaction should write to
 
   bool has_schemas() const { return product == Product::postgresql; }
   bool commits_at_ddl() const { return product == Product::mysql; }
@@ -79,6 +80,9 @@ class SqlDatabase {
   // Throws Error if writing would fire triggers or escape the transaction.
   virtual void prepare_to_write(SqlTable& /*table*/) {}
 
+  // For a table that others made. Throws Error if prepare_to_write could miss its triggers.
+  virtual void require_visible_triggers(const TableName& /*table*/) {}
+
   // Inserts, updates or deletes a row for each tuple, and gives how many it found. Updates and
   // deletes name each key at most once. An update of a table without a key sets every row.
   virtual u64 write(const SqlTable& table, Action action, size_t rows,
@@ -99,12 +103,17 @@ class SqlDatabase {
   Dialect dialect_;
 };
 
-// With `to_write` false it changes and creates nothing.
-using Connect = std::unique_ptr<SqlDatabase> (*)(const std::string& url, bool to_write);
+struct SqlAccess {
+  std::string url;
+  bool to_write = true;  // else the connection changes and creates nothing
+  unsigned timeout_seconds = SqlOptions().timeout_seconds;
+};
 
-std::unique_ptr<SqlDatabase> connect_sqlite(const std::string& url, bool to_write);
-std::unique_ptr<SqlDatabase> connect_postgresql(const std::string& url, bool to_write);
-std::unique_ptr<SqlDatabase> connect_mysql(const std::string& url, bool to_write);
+using Connect = std::unique_ptr<SqlDatabase> (*)(const SqlAccess& access);
+
+std::unique_ptr<SqlDatabase> connect_sqlite(const SqlAccess& access);
+std::unique_ptr<SqlDatabase> connect_postgresql(const SqlAccess& access);
+std::unique_ptr<SqlDatabase> connect_mysql(const SqlAccess& access);
 
 // Null if the URL names no SQL target.
 Connect sql_connector(std::string_view url);

@@ -55,6 +55,17 @@ void SqlSchema::require_unclaimed(const TableName& name) {
   }
 }
 
+// A run that resumes a schema change may have renamed the table already.
+void SqlSchema::require_free_to_rename(const TableName& from, const TableName& to) {
+  if (!intent_ && folded_table(dialect_, from) != folded_table(dialect_, to) &&
+      database_.inspect(to)) {
+    throw UsageError(
+        "{} is to be named {}, but the target has such a table that is not the task's; rename or "
+        "drop that, and run the same command again",
+        from.text(), to.text());
+  }
+}
+
 void SqlSchema::check_load(const std::vector<const Table*>& tables) {
   const Prepare prepare = options_.sql.prepare;
   std::vector<std::string> existing;
@@ -71,6 +82,7 @@ void SqlSchema::check_load(const std::vector<const Table*>& tables) {
           name.text());
     }
     if (prepare != Prepare::drop) {
+      database_.require_visible_triggers(name);
       SqlTable theirs = bind_table(database_, *table, name, options_.sql.values);
       database_.prepare_to_write(theirs);
     }
@@ -93,6 +105,9 @@ Placement SqlSchema::place(const Table& table, Prepare prepare) {
   if (placement.shared && prepare != Prepare::keep) {
     throw UsageError("{} is new, but the target's table {} already holds rows; rename or drop that",
                      table.qualified_name(), placement.name.text());
+  }
+  if (!placement.made) {
+    database_.require_visible_triggers(placement.name);
   }
   if (placement.name != placement.wanted) {
     observer_.warn(fmt::format("{} is named {} in the target, where another table has its name",
@@ -264,6 +279,7 @@ bool SqlSchema::restructure(const Change& change) {
     const Placement chosen = placements_.choose(table);
     if (chosen.wanted != placement.wanted) {
       require_unclaimed(chosen.name);
+      require_free_to_rename(placement.name, chosen.name);
       add_steps(steps, placement.name, database_.prerequisites(plan(table, chosen.name)));
       add_steps(steps, placement.name, rename_table_sql(dialect_, placement.name, chosen.name));
       placement.name = chosen.name;

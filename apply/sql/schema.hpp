@@ -43,6 +43,7 @@ class SqlSchema {
   SqlTable plan(const Table& table, const TableName& name);
   bool has_rows(const TableName& name);
   void require_unclaimed(const TableName& name);
+  void require_free_to_rename(const TableName& from, const TableName& to);
   Placement place(const Table& table, Prepare prepare);
   void remember(const SqlTable& table, Placement placement);
 

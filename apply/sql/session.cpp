@@ -7,16 +7,17 @@
 namespace trnkit {
 
 SqlSession::SqlSession(const TargetOptions& options, bool to_write)
-    : database_(sql_connector(options.url)(options.url, to_write)),
+    : database_(sql_connector(options.url)({options.url, to_write, options.sql.timeout_seconds})),
       task_(options.task),
-      task_literal_(database_->literal(options.task)) {}
+      task_literal_(database_->literal(options.task)),
+      lock_seconds_(std::min(options.sql.timeout_seconds, 3U)) {}
 
 void SqlSession::lock(unsigned lane) {
-  constexpr int kTries = 100;
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(lock_seconds_);
   const auto name = [&](unsigned which) { return fmt::format("trnkit/{}/{}", task_, which); };
   bool held = false;
   unsigned other = lane == 0 ? 1 : kMostLanes;
-  for (int tries = 0; tries < kTries; ++tries) {
+  while (std::chrono::steady_clock::now() < deadline) {
     held = held || database_->try_lock(name(lane));
     while (held && other < kMostLanes && !database_->is_locked(name(other))) {
       ++other;
@@ -26,7 +27,10 @@ void SqlSession::lock(unsigned lane) {
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(30));
   }
-  throw TaskBusy("another process is running the task '{}' on this target", task_);
+  throw TaskBusy(
+      "another process is running the task '{}' on this target, or the server is still "
+      "finishing the last statement of one",
+      task_);
 }
 
 void SqlSession::create_control_tables() {
@@ -146,16 +150,21 @@ void SqlSession::commit() {
   }
 }
 
+// A savepoint has its price: SQLite journals every page again, and PostgreSQL nests a transaction.
 std::optional<RowRefused> SqlSession::attempt(const std::function<void()>& work) {
-  execute("SAVEPOINT trnkit");
+  const bool nested = in_transaction_;
+  nested ? execute("SAVEPOINT trnkit") : begin();
   std::optional<RowRefused> refusal;
   try {
     work();
   } catch (const RowRefused& error) {
     refusal = error;
-    execute("ROLLBACK TO SAVEPOINT trnkit");
+    execute(nested ? "ROLLBACK TO SAVEPOINT trnkit" : "ROLLBACK");
+    in_transaction_ = nested;
   }
-  execute("RELEASE SAVEPOINT trnkit");
+  if (nested) {
+    execute("RELEASE SAVEPOINT trnkit");
+  }
   return refusal;
 }
 

@@ -67,6 +67,7 @@ class SqlSession {
   std::unique_ptr<SqlDatabase> database_;
   std::string task_;
   std::string task_literal_;
+  unsigned lock_seconds_;
   bool in_transaction_ = false;
 };
 

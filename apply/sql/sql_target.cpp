@@ -111,7 +111,8 @@ class SqlTarget : public Target {
     const SqlOptions& sql = options_.sql;
     const size_t most_bytes = std::min(sql.batch_bytes - 1, memory_limit() / 8);
     return restructured_ || gathering_->size() >= sql.batch_changes ||
-           gathering_->bytes() > most_bytes || seconds >= sql.batch_seconds;
+           gathering_->bytes() > most_bytes || seconds >= sql.batch_seconds ||
+           gathering_->tables().size() >= sessions_[0]->dialect().most_tables;
   }
 
   void commit(const Ledger& updates) override {

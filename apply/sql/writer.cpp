@@ -123,6 +123,17 @@ void SqlWriter::write(const Rows& rows, Action action, size_t side) {
 
 void SqlWriter::write_netted(const Pending& pending, Tables tables,
                              const std::vector<NetChanges>& netted) {
+  const auto write_all = [&] {
+    for (const NetChanges& changes : netted) {
+      const Rows removes = {pending, *tables[changes.table], places_of(changes.removes)};
+      write(removes, Action::remove, 0);
+      write(removes.part(places_of(changes.updates)), Action::update, 1);
+      write(removes.part(places_of(changes.inserts)), Action::insert, 1);
+    }
+  };
+  if (netted.empty() || !session_.attempt(write_all)) {
+    return;
+  }
   for (const NetChanges& changes : netted) {
     const Rows removes = {pending, *tables[changes.table], places_of(changes.removes)};
     write_carefully(removes, Action::remove);

@@ -53,20 +53,20 @@ class ChangeStream::Run {
     return selected;
   }
 
-  std::optional<RedoState> redo_state() {
+  std::optional<StreamPlace> place() {
     // Which rows an ADR rollback left behind is not saved.
     if (!at_end_ || failure_ || replayer_->database().aborted.saw_adr()) {
       return std::nullopt;
     }
     const Database& database = replayer_->database();
-    RedoState state{request_.chain, database.pages, database.pages.position(),
-                    database.catalog.passed_over()};
+    StreamPlace place{database.pages.position(), database.pages.position(), request_.options};
     for (const Transaction* transaction : database.open.all()) {
-      state.oldest_open = std::min(state.oldest_open, transaction->begin_lsn);
+      place.oldest_open = std::min(place.oldest_open, transaction->begin_lsn);
     }
-    return state.oldest_open.is_null() || database.pages.is_before_end_of_base()
+    return place.oldest_open.is_null() || database.pages.is_before_end_of_base() ||
+                   request_.chain.base->facts().is_data_file
                ? std::nullopt
-               : std::optional(std::move(state));
+               : std::optional(std::move(place));
   }
 
  private:
@@ -172,7 +172,7 @@ void ChangeStream::fail_at_end(std::exception_ptr failure) {
   run_->fail_at_end(std::move(failure));
 }
 
-std::optional<RedoState> ChangeStream::redo_state() { return run_->redo_state(); }
+std::optional<StreamPlace> ChangeStream::place() { return run_->place(); }
 
 std::vector<const Table*> ChangeStream::tables() { return run_->tables(); }
 

@@ -33,7 +33,7 @@ class ChangeStream {
   std::vector<const Table*> tables();
 
   // For saving, once next() has given nothing. Nothing if the state cannot be saved.
-  std::optional<RedoState> redo_state();
+  std::optional<StreamPlace> place();
 
  private:
   class Run;

@@ -102,15 +102,14 @@ MysqlUrl::MysqlUrl(std::string_view url) {
 
 void MysqlConnection::Closer::operator()(st_mysql* connection) const { mysql_close(connection); }
 
-MysqlConnection::MysqlConnection(const MysqlUrl& url) {
+MysqlConnection::MysqlConnection(const MysqlUrl& url, unsigned timeout_seconds) {
   static std::once_flag initialised;
   std::call_once(initialised, [] { mysql_library_init(0, nullptr, nullptr); });
   connection_.reset(mysql_init(nullptr));
   MYSQL* handle = connection_.get();
-  const unsigned timeout = 15;
   const unsigned no = 0;
   const unsigned tcp = MYSQL_PROTOCOL_TCP;
-  mysql_options(handle, MYSQL_OPT_CONNECT_TIMEOUT, &timeout);
+  mysql_options(handle, MYSQL_OPT_CONNECT_TIMEOUT, &timeout_seconds);
   mysql_options(handle, MYSQL_OPT_LOCAL_INFILE, &no);
   mysql_options(handle, MYSQL_SET_CHARSET_NAME, "utf8mb4");
   set_tls_options(handle, url);
@@ -129,6 +128,35 @@ MysqlConnection::MysqlConnection(const MysqlUrl& url) {
   if (asks_for_tls(url) && mysql_get_ssl_cipher(handle) == nullptr) {
     throw Error("MySQL: the URL asks for TLS, which the server does not offer");
   }
+  watchdog_.emplace(mysql_get_socket(handle), timeout_seconds, [this, url, timeout_seconds] {
+    bool working = false;
+    if (session_ != 0) {
+      MysqlConnection(url, timeout_seconds)
+          .query(fmt::format("SELECT 1 FROM information_schema.processlist WHERE id = {} AND "
+                             "command <> 'Sleep'",
+                             session_.load()),
+                 [&](Tuple) { working = true; });
+    }
+    return working;
+  });
+}
+
+void MysqlConnection::allow_long_statements() {
+  query("SELECT connection_id()",
+        [&](Tuple fields) { session_ = std::stoull(std::string(fields[0]->chars())); });
+}
+
+int MysqlConnection::send(std::string_view sql) {
+  return watchdog_->watch(
+      [&] { return mysql_real_query(connection_.get(), sql.data(), sql.size()); });
+}
+
+// The server says "Records: 3  Duplicates: 1  Warnings: 0", in the language of lc_messages.
+std::optional<u64> MysqlConnection::duplicates() {
+  constexpr const char* kLabel = "Duplicates: ";
+  const char* info = mysql_info(connection_.get());
+  const char* label = info == nullptr ? nullptr : std::strstr(info, kLabel);
+  return label == nullptr ? std::nullopt : std::optional(std::stoull(label + std::strlen(kLabel)));
 }
 
 void MysqlConnection::fail() {
@@ -136,10 +164,11 @@ void MysqlConnection::fail() {
   const unsigned code = mysql_errno(connection_.get());
   const std::string state = mysql_sqlstate(connection_.get());
   const std::string message = mysql_error(connection_.get());
-  if ((code >= CR_MIN_ERROR && code <= CR_MAX_ERROR) || state.starts_with("08") ||
-      state.starts_with("40") || state == "70100" || code == ER_LOCK_WAIT_TIMEOUT ||
-      code == ER_ERROR_DURING_COMMIT) {
-    throw ConnectionLost("MySQL: {}", message);
+  constexpr unsigned kMysqlIdleTooLong = 4031;
+  if ((code >= CR_MIN_ERROR && code <= CR_MAX_ERROR) || IS_MARIADB_ERROR(code) ||
+      code == kMysqlIdleTooLong || state.starts_with("08") || state.starts_with("40") ||
+      state == "70100" || code == ER_LOCK_WAIT_TIMEOUT || code == ER_ERROR_DURING_COMMIT) {
+    throw ConnectionLost("MySQL: {}", watchdog_->explain(message));
   }
   constexpr unsigned kMysqlCheckFailed = 3819;
   constexpr unsigned kMysqlWrongSrid = 3643;
@@ -155,13 +184,14 @@ void MysqlConnection::fail() {
 
 void MysqlConnection::query(std::string_view sql, const std::function<void(Tuple)>& visit) {
   MYSQL* handle = connection_.get();
-  if (mysql_real_query(handle, sql.data(), sql.size()) != 0) {
+  if (send(sql) != 0) {
     fail();
   }
   const std::unique_ptr<MYSQL_RES, decltype(&mysql_free_result)> result(mysql_use_result(handle),
                                                                         mysql_free_result);
   std::vector<SqlField> fields(mysql_field_count(handle));
-  while (char** row = result ? mysql_fetch_row(result.get()) : nullptr) {
+  const auto fetch = [&] { return result ? mysql_fetch_row(result.get()) : nullptr; };
+  while (char** row = watchdog_->watch(fetch)) {
     const unsigned long* lengths = mysql_fetch_lengths(result.get());
     for (size_t i = 0; i < fields.size(); ++i) {
       fields[i] = row[i] == nullptr ? SqlField() : ByteView(std::string_view(row[i], lengths[i]));
@@ -177,8 +207,8 @@ u64 MysqlConnection::modify(std::string_view statements) {
   MYSQL* handle = connection_.get();
   u64 rows = 0;
   bool warned = false;
-  int status = mysql_real_query(handle, statements.data(), statements.size());
-  for (; status == 0; status = mysql_next_result(handle)) {
+  const auto next = [&] { return mysql_next_result(handle); };
+  for (int status = send(statements); status == 0; status = watchdog_->watch(next)) {
     rows += mysql_affected_rows(handle);
     warned |= mysql_warning_count(handle) != 0;
   }

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "apply/sql/database.hpp"
+#include "apply/sql/watchdog.hpp"
 
 struct st_mysql;
 
@@ -24,7 +25,10 @@ struct MysqlUrl {
 
 class MysqlConnection {
  public:
-  explicit MysqlConnection(const MysqlUrl& url);
+  MysqlConnection(const MysqlUrl& url, unsigned timeout_seconds);
+
+  // From here on, a statement may take as long as the server is seen to work on it.
+  void allow_long_statements();
 
   void query(std::string_view sql, const std::function<void(Tuple)>& visit);
 
@@ -32,14 +36,20 @@ class MysqlConnection {
   // means that a value was changed to fit, and throws RowRefused.
   u64 modify(std::string_view statements);
 
+  // How many rows of the last INSERT met one with their key. Unknown after that of a single row.
+  std::optional<u64> duplicates();
+
  private:
   struct Closer {
     void operator()(st_mysql* connection) const;
   };
 
   [[noreturn]] void fail();
+  int send(std::string_view sql);
 
   std::unique_ptr<st_mysql, Closer> connection_;
+  std::atomic<u64> session_ = 0;
+  std::optional<Watchdog> watchdog_;
 };
 
 }  // namespace trnkit

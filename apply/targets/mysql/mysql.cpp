@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
 
 #include "apply/ledger.hpp"
@@ -63,6 +64,8 @@ struct MysqlPattern {
   std::string piece;
   std::string separator;
   std::string tail;
+  size_t most_rows = ~size_t{0};
+  bool is_upsert = false;
 
   static std::string field(size_t index) {
     return {'\0', static_cast<char>(index & 0xff), static_cast<char>(index >> 8)};
@@ -71,7 +74,9 @@ struct MysqlPattern {
 
 class MysqlDatabase : public SqlDatabase {
  public:
-  MysqlDatabase(const MysqlUrl& url, bool to_write) : connection_(url) {
+  MysqlDatabase(const MysqlUrl& url, const SqlAccess& access)
+      : connection_(url, access.timeout_seconds) {
+    connection_.allow_long_statements();
     const SqlRow facts =
         rows_of("SELECT version(), @@lower_case_table_names, @@max_allowed_packet")[0];
     const bool mariadb = facts[0].find("MariaDB") != std::string::npos;
@@ -88,14 +93,15 @@ class MysqlDatabase : public SqlDatabase {
             " ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4 COLLATE=" + collation,
         .reserved_columns = {"db_row_id", "db_trx_id", "db_roll_ptr", "fts_doc_id"}};
     rows_of(fmt::format(
-        "SET NAMES utf8mb4 COLLATE {}, sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,"
+        "SET NAMES utf8mb4 COLLATE {0}, sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,"
         "NO_ENGINE_SUBSTITUTION,PAD_CHAR_TO_FULL_LENGTH', time_zone = '+00:00', foreign_key_checks "
         "= 0, sql_notes = 0, "
         "autocommit = 1, sql_safe_updates = 0, wait_timeout = 2147483, net_write_timeout = 3600, "
-        "@trnkit = 1",
-        collation));
-    rows_of(to_write ? "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"
-                     : "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY");
+        "lock_wait_timeout = {1}, innodb_lock_wait_timeout = {1}, lc_messages = 'en_US', "
+        "sql_quote_show_create = 1, sql_select_limit = 18446744073709551615, @trnkit = 1",
+        collation, access.timeout_seconds));
+    rows_of(access.to_write ? "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"
+                            : "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY");
     upsert_ = mariadb ? "@ = VALUES(@)" : "@ = trnkit_new.@";
     upsert_alias_ = mariadb ? "" : " AS trnkit_new";
   }
@@ -162,13 +168,26 @@ class MysqlDatabase : public SqlDatabase {
                                absl::StrJoin(unique, ", ") == dialect_.list(table, table.key);
   }
 
+  // Without the privilege, information_schema leaves triggers out.
+  void require_visible_triggers(const TableName& table) override {
+    for (const SqlRow& grant : rows_of("SHOW GRANTS")) {
+      if (grants_triggers(grant[0], table)) {
+        return;
+      }
+    }
+    throw UsageError(
+        "{} may have triggers, which must not fire and which this user cannot see. It needs: GRANT "
+        "TRIGGER ON {}.* TO {}",
+        table.text(), dialect_.quoted(dialect_.database), rows_of("SELECT current_user()")[0][0]);
+  }
+
   u64 write(const SqlTable& table, Action action, size_t rows, const ChunkSource& tuples) override {
-    // An upsert counts 2 for each row that it changes. Any other total is looked into row by row.
     if (action == Action::update && rows > 1 && table.unique_only_by_key) {
       MysqlPattern upsert = insert_pattern(table);
       upsert.tail = fmt::format("{} ON DUPLICATE KEY UPDATE {}", upsert_alias_,
                                 dialect_.list(table, updated_columns(table), upsert_));
-      return run(table, action, upsert, tuples) == 2 * rows ? rows : 0;
+      upsert.is_upsert = true;
+      return run(table, action, upsert, tuples);
     }
     return run(table, action, pattern_for(table, action), tuples);
   }
@@ -239,6 +258,22 @@ class MysqlDatabase : public SqlDatabase {
     return rows;
   }
 
+  // "GRANT SELECT, TRIGGER ON `shop\_%`.* TO ...", in which a database can be a pattern.
+  bool grants_triggers(const std::string& grant, const TableName& table) {
+    const size_t on = grant.find(" ON ");
+    const size_t to = grant.find(" TO ", on);
+    const std::string privileges = grant.substr(0, on);
+    if (to == std::string::npos || !privileges.starts_with("GRANT ") ||
+        (!absl::StrContains(privileges, " TRIGGER") && privileges != "GRANT ALL PRIVILEGES")) {
+      return false;
+    }
+    const std::string object = grant.substr(on + 4, to - on - 4);
+    const std::string database = dialect_.quoted(dialect_.database);
+    return object == "*.*" || object == database + "." + dialect_.quoted(table) ||
+           rows_of(fmt::format("SELECT {} LIKE {}", literal(database + ".*"),
+                               literal(object)))[0][0] == "1";
+  }
+
   // Locks belong to the whole server, and their names are short.
   std::string lock_name(const std::string& name) {
     return literal("trnkit/" + fingerprint(dialect_.database + "/" + name));
@@ -294,8 +329,10 @@ class MysqlDatabase : public SqlDatabase {
       return insert_pattern(table);
     }
     if (action == Action::remove && table.key.size() == 1) {
+      // With a longer list, both servers' optimisers give up on the index.
+      constexpr size_t kLongestList = 999;
       return {fmt::format("DELETE FROM {} WHERE {} IN (", name, dialect_.list(table, table.key)),
-              MysqlPattern::field(0), ",", ")"};
+              MysqlPattern::field(0), ",", ")", kLongestList};
     }
     if (action == Action::update || !table.key.empty()) {
       return {.piece = row_statement(dialect_, table, action, MysqlPattern::field),
@@ -326,11 +363,15 @@ class MysqlDatabase : public SqlDatabase {
     u64 found = 0;
     Buffer sql;
     Buffer row;
+    size_t listed = 0;
     const auto send = [&] {
       if (!sql.empty()) {
         sql.append(pattern.tail);
-        found += connection_.modify(sql.chars());
+        // An upsert counts 2 for a row that it changes, but 1 both for a new and an equal one.
+        const u64 affected = connection_.modify(sql.chars());
+        found += pattern.is_upsert ? connection_.duplicates().value_or(affected / 2) : affected;
         sql.clear();
+        listed = 0;
       }
     };
     const size_t room = largest_packet_ - kPacketSlack - pattern.head.size() - pattern.tail.size();
@@ -343,11 +384,13 @@ class MysqlDatabase : public SqlDatabase {
                                      "max_allowed_packet of {}, or use --lob limit:SIZE",
                                      row.size(), largest_packet_));
       }
-      if (sql.size() + row.size() > std::min(room, kStatementBytes)) {
+      if (sql.size() + row.size() > std::min(room, kStatementBytes) ||
+          listed == pattern.most_rows) {
         send();
       }
       sql.append(sql.empty() ? pattern.head : pattern.separator);
       sql.append(row.view());
+      ++listed;
     });
     send();
     return found;
@@ -374,8 +417,8 @@ class MysqlDatabase : public SqlDatabase {
 
 }  // namespace
 
-std::unique_ptr<SqlDatabase> connect_mysql(const std::string& url, bool to_write) {
-  return std::make_unique<MysqlDatabase>(MysqlUrl(url), to_write);
+std::unique_ptr<SqlDatabase> connect_mysql(const SqlAccess& access) {
+  return std::make_unique<MysqlDatabase>(MysqlUrl(access.url), access);
 }
 
 }  // namespace trnkit

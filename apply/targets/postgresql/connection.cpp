@@ -16,11 +16,17 @@ std::string trimmed(const char* text) {
 // rest of it part of the host, which messages name.
 void require_valid_url(const std::string& url) {
   PQconninfoOption* parsed = PQconninfoParse(url.c_str(), nullptr);
+  bool valid = parsed != nullptr;
+  for (const PQconninfoOption* option = parsed; valid && option->keyword != nullptr; ++option) {
+    const std::string port =
+        std::string_view(option->keyword) == "port" ? trimmed(option->val) : "";
+    valid = port.find_first_not_of("0123456789,") == std::string::npos;
+  }
   PQconninfoFree(parsed);
   const std::string before_query = url.substr(0, url.find('?'));
   const size_t at = before_query.rfind('@');
   const size_t start = url.find("://") + 3;
-  if (parsed == nullptr || (at != std::string::npos && url.find_first_of("@/", start) != at)) {
+  if (!valid || (at != std::string::npos && url.find_first_of("@/", start) != at)) {
     throw UsageError(
         "cannot read the URL; write postgresql://USER:PASSWORD@HOST:PORT/DATABASE, with special "
         "characters as %40 and the like");
@@ -29,20 +35,50 @@ void require_valid_url(const std::string& url) {
 
 }  // namespace
 
-PgConnection::PgConnection(const std::string& url) {
+PgConnection::PgConnection(const SqlAccess& access) {
+  const std::string& url = access.url;
+  const std::string timeout = std::to_string(access.timeout_seconds);
   const size_t colon = url.find(':');
   const std::string spelled = absl::AsciiStrToLower(url.substr(0, colon)) + url.substr(colon);
   require_valid_url(spelled);
   // What stands before `dbname` is a default that the URL can override.
   const char* names[] = {"connect_timeout",           "keepalives_idle", "dbname",
                          "fallback_application_name", "client_encoding", nullptr};
-  const char* values[] = {"15", "60", spelled.c_str(), "trnkit", "UTF8", nullptr};
+  const char* values[] = {timeout.c_str(), "60", spelled.c_str(), "trnkit", "UTF8", nullptr};
   connection_.reset(PQconnectdbParams(names, values, 1));
   if (PQstatus(connection_.get()) != CONNECTION_OK) {
     throw ConnectionLost("PostgreSQL: {}", trimmed(PQerrorMessage(connection_.get())));
   }
   PQsetNoticeProcessor(
       connection_.get(), [](void*, const char*) {}, nullptr);
+  watchdog_.emplace(PQsocket(connection_.get()), access.timeout_seconds, [this, access] {
+    const std::string sql = fmt::format(
+        "SELECT 1 FROM pg_stat_activity WHERE pid = {} AND wait_event_type IS DISTINCT FROM "
+        "'Client'",
+        backend_.load());
+    return backend_ != 0 && !PgConnection(access).query(sql).empty();
+  });
+}
+
+// Behind a pooler, PQbackendPID is not the server's.
+void PgConnection::allow_long_statements() {
+  backend_ = std::stoi(query("SELECT pg_backend_pid()").at(0).at(0));
+}
+
+void PgConnection::throw_lost(const std::string& message) const {
+  throw ConnectionLost("PostgreSQL: {}", watchdog_->explain(message));
+}
+
+PGresult* PgConnection::exec(const std::string& sql) {
+  return watchdog_->watch([&] { return PQexec(connection_.get(), sql.c_str()); });
+}
+
+PGresult* PgConnection::next_result() {
+  return watchdog_->watch([&] { return PQgetResult(connection_.get()); });
+}
+
+bool PgConnection::end_copy(const char* complaint) {
+  return watchdog_->watch([&] { return PQputCopyEnd(connection_.get(), complaint); }) == 1;
 }
 
 PgConnection::Result PgConnection::checked(PGresult* result) {
@@ -58,10 +94,11 @@ PgConnection::Result PgConnection::checked(PGresult* result) {
   if (!field(PG_DIAG_MESSAGE_DETAIL).empty()) {
     message += " (" + field(PG_DIAG_MESSAGE_DETAIL).substr(0, 300) + ")";
   }
-  // No state is libpq's own error; 08 is the connection, 57P a shutdown, 40 a deadlock.
+  // No state is libpq's own error; 08 is the connection, 57P a shutdown, 40 a deadlock, and 55P03 a
+  // lock that did not come.
   if (PQstatus(connection_.get()) != CONNECTION_OK || state.empty() || state.starts_with("08") ||
-      state.starts_with("57P") || state.starts_with("40")) {
-    throw ConnectionLost("PostgreSQL: {}", message);
+      state.starts_with("57P") || state.starts_with("40") || state == "55P03") {
+    throw_lost(message);
   }
   if (state.starts_with("23")) {
     throw RowRefused(state == "23505" ? Cause::duplicate : Cause::constraint, message);
@@ -78,7 +115,7 @@ u64 PgConnection::affected(PGresult* result) {
 }
 
 std::vector<SqlRow> PgConnection::query(const std::string& sql) {
-  const Result result = checked(PQexec(connection_.get(), sql.c_str()));
+  const Result result = checked(exec(sql));
   std::vector<SqlRow> rows(PQntuples(result.get()));
   for (int row = 0; row < PQntuples(result.get()); ++row) {
     for (int column = 0; column < PQnfields(result.get()); ++column) {
@@ -97,15 +134,14 @@ std::string PgConnection::literal(std::string_view text) {
   return quoted.get();
 }
 
-u64 PgConnection::modify(const std::string& sql) {
-  return affected(PQexec(connection_.get(), sql.c_str()));
-}
+u64 PgConnection::modify(const std::string& sql) { return affected(exec(sql)); }
 
 u64 PgConnection::run_prepared(const std::string& sql, Tuple binary_parameters) {
   auto statement = prepared_.find(sql);
   if (statement == prepared_.end()) {
     const std::string name = fmt::format("trnkit{}", prepared_.size());
-    checked(PQprepare(connection_.get(), name.c_str(), sql.c_str(), 0, nullptr));
+    checked(watchdog_->watch(
+        [&] { return PQprepare(connection_.get(), name.c_str(), sql.c_str(), 0, nullptr); }));
     statement = prepared_.emplace(sql, name).first;
   }
   std::vector<const char*> values;
@@ -115,9 +151,11 @@ u64 PgConnection::run_prepared(const std::string& sql, Tuple binary_parameters) 
     lengths.push_back(field ? static_cast<int>(field->size()) : 0);
   }
   const std::vector<int> binary(values.size(), 1);
-  return affected(PQexecPrepared(connection_.get(), statement->second.c_str(),
-                                 static_cast<int>(values.size()), values.data(), lengths.data(),
-                                 binary.data(), 0));
+  return affected(watchdog_->watch([&] {
+    return PQexecPrepared(connection_.get(), statement->second.c_str(),
+                          static_cast<int>(values.size()), values.data(), lengths.data(),
+                          binary.data(), 0);
+  }));
 }
 
 // In pieces, since libpq copies each into a buffer that never shrinks.
@@ -125,20 +163,24 @@ void PgConnection::send(ByteView bytes) {
   constexpr size_t kPiece = 64 << 10;
   for (size_t at = 0; at < bytes.size(); at += kPiece) {
     const int size = static_cast<int>(std::min(kPiece, bytes.size() - at));
-    if (PQputCopyData(connection_.get(), bytes.chars().data() + at, size) != 1) {
+    const char* piece = bytes.chars().data() + at;
+    if (watchdog_->watch([&] { return PQputCopyData(connection_.get(), piece, size); }) != 1) {
       finish_copy();
-      throw ConnectionLost("PostgreSQL: {}", trimmed(PQerrorMessage(connection_.get())));
+      throw_lost(trimmed(PQerrorMessage(connection_.get())));
     }
   }
 }
 
 u64 PgConnection::finish_copy() {
-  PGresult* outcome = PQgetResult(connection_.get());
-  if (PQresultStatus(outcome) != PGRES_COPY_IN) {
-    while (const Result more{PQgetResult(connection_.get())}) {
-    }
+  Result outcome(next_result());
+  // libpq gives these for as long as it takes the COPY to be under way.
+  const ExecStatusType status = PQresultStatus(outcome.get());
+  if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT) {
+    throw_lost(trimmed(PQerrorMessage(connection_.get())));
   }
-  return affected(outcome);
+  while (const Result more{next_result()}) {
+  }
+  return affected(outcome.release());
 }
 
 u64 PgConnection::copy_in(const std::string& destination, const ChunkSource& tuples) {
@@ -148,13 +190,13 @@ u64 PgConnection::copy_in(const std::string& destination, const ChunkSource& tup
     tuples([&](ByteView chunk) { send(chunk); });
     send(kCopyTrailer);
   } catch (...) {
-    if (PQputCopyEnd(connection_.get(), "cancelled") == 1) {
-      while (const Result more{PQgetResult(connection_.get())}) {
+    if (end_copy("cancelled")) {
+      while (const Result more{next_result()}) {
       }
     }
     throw;
   }
-  PQputCopyEnd(connection_.get(), nullptr);
+  end_copy(nullptr);
   return finish_copy();
 }
 
@@ -164,7 +206,8 @@ void PgConnection::copy_out(const std::string& select, const std::function<void(
   std::vector<SqlField> fields;
   char* data = nullptr;
   size_t skip = kCopyHeader.size();
-  for (int size = 0; (size = PQgetCopyData(connection_.get(), &data, 0)) > 0; skip = 0) {
+  const auto receive = [&] { return PQgetCopyData(connection_.get(), &data, 0); };
+  for (int size = 0; (size = watchdog_->watch(receive)) > 0; skip = 0) {
     const std::unique_ptr<char, Closer> owned(data);
     const ByteView row = ByteView(std::string_view(data, size)).from(skip);
     if (row.chars() != kCopyTrailer) {

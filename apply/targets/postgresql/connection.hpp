@@ -4,13 +4,17 @@
 #include <unordered_map>
 
 #include "apply/sql/database.hpp"
+#include "apply/sql/watchdog.hpp"
 #include "apply/targets/postgresql/libpq.hpp"
 
 namespace trnkit {
 
 class PgConnection {
  public:
-  explicit PgConnection(const std::string& url);
+  explicit PgConnection(const SqlAccess& access);
+
+  // From here on, a statement may take as long as the server is seen to work on it.
+  void allow_long_statements();
 
   std::vector<SqlRow> query(const std::string& sql);
   std::string literal(std::string_view text);
@@ -30,6 +34,10 @@ class PgConnection {
   };
   using Result = std::unique_ptr<PGresult, Closer>;
 
+  [[noreturn]] void throw_lost(const std::string& message) const;
+  PGresult* exec(const std::string& sql);
+  PGresult* next_result();
+  bool end_copy(const char* complaint);
   Result checked(PGresult* result);
   u64 affected(PGresult* result);
   u64 finish_copy();
@@ -37,6 +45,8 @@ class PgConnection {
 
   std::unique_ptr<PGconn, Closer> connection_;
   std::unordered_map<std::string, std::string> prepared_;  // names, by SQL
+  std::atomic<int> backend_ = 0;
+  std::optional<Watchdog> watchdog_;
 };
 
 }  // namespace trnkit

@@ -30,6 +30,7 @@ TRNKIT_LIBPQ(PQputCopyEnd);
 TRNKIT_LIBPQ(PQresultErrorField);
 TRNKIT_LIBPQ(PQresultStatus);
 TRNKIT_LIBPQ(PQsetNoticeProcessor);
+TRNKIT_LIBPQ(PQsocket);
 TRNKIT_LIBPQ(PQstatus);
 #undef TRNKIT_LIBPQ
 

@@ -1,9 +1,12 @@
 // PostgreSQL: binary COPY for inserts. Updates and deletes are copied to a temporary table and
 // joined, unless they are too few to pay for it.
 #include <algorithm>
+#include <set>
 
+#include <absl/strings/str_join.h>
 #include <absl/strings/str_replace.h>
 
+#include "apply/ledger.hpp"
 #include "apply/targets/postgresql/connection.hpp"
 
 namespace trnkit {
@@ -21,26 +24,42 @@ bool needs_casts(const SqlTable& table, std::span<const size_t> columns) {
 
 class PgDatabase : public SqlDatabase {
  public:
-  PgDatabase(const std::string& url, bool to_write) : connection_(url) {
+  explicit PgDatabase(const SqlAccess& access) : connection_(access) {
+    // A transaction keeps a lock on each table and index that it writes, all from one pool.
+    constexpr size_t kLocksPerTable = 6;
+    connection_.allow_long_statements();
     const SqlRow facts = connection_.query(
-        "SELECT current_setting('max_identifier_length'), "
-        "current_user, current_setting('server_version_num')::int >= 140000")[0];
+        "SELECT current_setting('max_identifier_length'), current_user, "
+        "current_setting('server_version_num'), current_setting('max_connections')::bigint * "
+        "current_setting('max_locks_per_transaction')::int")[0];
+    const int version = std::stoi(facts[2]) / 10000;
+    if (version < 12) {
+      throw UsageError("PostgreSQL {} is too old; it takes 12 or later", version);
+    }
     dialect_ = {.product = Product::postgresql,
                 .longest_name = std::stoul(facts[0]),
-                .reserved_columns = {"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"}};
+                .reserved_columns = {"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"},
+                .most_tables = std::stoul(facts[3]) / kLocksPerTable};
     user_ = facts[1];
     connection_.query(
         "SET TimeZone = 'UTC'; SET DateStyle = ISO; SET extra_float_digits = 3; SET jit = off; "
         "SET work_mem = '64MB'; SET temp_buffers = '64MB'; SET row_security = off; "
-        "SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0");
-    if (facts[2] == "t") {
-      // So that a killed run's statement ends soon, and its lock with it.
-      connection_.query("SET client_connection_check_interval = 500; SET idle_session_timeout = 0");
+        "SET statement_timeout = 0; SET idle_in_transaction_session_timeout = 0; "
+        "SET tcp_keepalives_idle = 60; SET tcp_keepalives_interval = 10");
+    if (version >= 14) {
+      // So that a killed run's statement ends soon, and its lock with it. Windows cannot do that.
+      connection_.query(
+          "SET idle_session_timeout = 0; DO 'BEGIN SET client_connection_check_interval = 500; "
+          "EXCEPTION WHEN invalid_parameter_value THEN NULL; END'");
     }
-    if (!to_write) {
+    if (version >= 17) {
+      connection_.query("SET transaction_timeout = 0");
+    }
+    if (!access.to_write) {
       connection_.query("SET default_transaction_read_only = on");
       return;
     }
+    connection_.query(fmt::format("SET lock_timeout = '{}s'", access.timeout_seconds));
     connection_.query(
         "DO 'BEGIN SET session_replication_role = replica; "
         "EXCEPTION WHEN insufficient_privilege THEN NULL; END'");
@@ -155,39 +174,40 @@ class PgDatabase : public SqlDatabase {
   }
 
   void prepare_to_write(SqlTable& table) override {
+    if (triggers_off_) {
+      return;
+    }
     const std::vector<SqlRow> triggers = query(fmt::format(
+        "WITH r AS (SELECT to_regclass({0}) id UNION SELECT relid FROM pg_partition_tree({0})) "
         "SELECT coalesce(conname, tgname) FROM pg_trigger t LEFT JOIN pg_constraint c ON c.oid = "
-        "tgconstraint WHERE tgrelid = to_regclass({}) AND tgenabled = 'O' LIMIT 1",
+        "tgconstraint WHERE tgrelid IN (SELECT id FROM r) AND tgenabled = 'O' UNION ALL "
+        "SELECT rulename FROM pg_rewrite WHERE ev_class = to_regclass({0}) AND ev_enabled = 'O' "
+        "AND ev_type <> '1'",
         literal(dialect_.quoted(table.name))));
-    if (!triggers.empty() && !triggers_off_) {
+    if (!triggers.empty()) {
       throw UsageError(
-          "{} has the trigger or foreign key {}, whose effects the log already holds. Switching it "
-          "off needs a superuser, or: GRANT SET ON PARAMETER session_replication_role TO {}",
+          "{} has the trigger, rule or foreign key {}, whose effects the log already holds. "
+          "Switching it off needs a superuser, or: GRANT SET ON PARAMETER "
+          "session_replication_role TO {}",
           table.name.text(), triggers[0][0], dialect_.quoted(user_));
     }
   }
 
   u64 write(const SqlTable& table, Action action, size_t rows, const ChunkSource& tuples) override {
-    const std::span<const size_t> columns = table.columns_for(action);
-    const bool by_all_columns = action == Action::remove && table.key.empty();
-    const bool plain = !needs_casts(table, columns) && !by_all_columns;
-    if (plain && rows < (action == Action::insert ? kFewestToCopy : kFewestToJoin)) {
-      const std::string sql = row_statement(dialect_, table, action, [&](size_t field) {
-        return fmt::format("${}::{}", field + 1, table.columns[columns[field]].type);
-      });
-      u64 found = 0;
-      for_each_tuple(tuples, [&](Tuple fields) { found += connection_.run_prepared(sql, fields); });
-      return found;
+    // libpq would copy a parameter whole, outside the memory budget.
+    constexpr size_t kLargestParameters = 1 << 20;
+    const bool copies_early =
+        action == Action::insert || (action == Action::remove && table.key.empty());
+    if (needs_casts(table, table.columns_for(action)) ||
+        rows >= (copies_early ? kFewestToCopy : kFewestToJoin)) {
+      return write_together(table, action, tuples);
     }
-    if (plain && action == Action::insert) {
-      return connection_.copy_in(
-          fmt::format("{} ({})", dialect_.quoted(table.name), dialect_.list(table, columns)),
-          tuples);
-    }
-    stage(table, columns, tuples);
-    const u64 found =
-        connection_.modify(by_all_columns ? delete_equal_rows(table) : join(table, action));
-    connection_.modify("DROP TABLE pg_temp.trnkit_rows");
+    u64 found = 0;
+    tuples([&](ByteView chunk) {
+      const auto some = [&](const ChunkSink& sink) { sink(chunk); };
+      found += chunk.size() > kLargestParameters ? write_together(table, action, some)
+                                                 : write_each(table, action, some);
+    });
     return found;
   }
 
@@ -231,15 +251,49 @@ class PgDatabase : public SqlDatabase {
     return geometry_type_;
   }
 
-  // Copies rows to a temporary table of our types, and checks that the target's lose nothing.
-  void stage(const SqlTable& table, std::span<const size_t> columns, const ChunkSource& tuples) {
+  u64 write_each(const SqlTable& table, Action action, const ChunkSource& tuples) {
+    const std::span<const size_t> columns = table.columns_for(action);
+    const auto parameter = [&](size_t field) {
+      return fmt::format("${}::{}", field + 1, table.columns[columns[field]].type);
+    };
+    const std::string sql = action == Action::remove && table.key.empty()
+                                ? delete_equal_row(table, parameter)
+                                : row_statement(dialect_, table, action, parameter);
+    u64 found = 0;
+    for_each_tuple(tuples, [&](Tuple fields) { found += connection_.run_prepared(sql, fields); });
+    return found;
+  }
+
+  u64 write_together(const SqlTable& table, Action action, const ChunkSource& tuples) {
+    constexpr size_t kMostKeptStages = 64;
+    const std::span<const size_t> columns = table.columns_for(action);
+    if (action == Action::insert && !needs_casts(table, columns)) {
+      return connection_.copy_in(
+          fmt::format("{} ({})", dialect_.quoted(table.name), dialect_.list(table, columns)),
+          tuples);
+    }
     std::string definitions;
     for (const size_t i : columns) {
       definitions += fmt::format("{}{} {}", definitions.empty() ? "" : ", ",
                                  dialect_.quoted(table.columns[i].name), table.columns[i].type);
     }
-    connection_.modify(fmt::format("CREATE TEMP TABLE trnkit_rows ({})", definitions));
-    connection_.copy_in("pg_temp.trnkit_rows", tuples);
+    // A table that is dropped stays locked until the commit, so these are used again.
+    const std::string stage = "pg_temp.trnkit_" + fingerprint(definitions);
+    if (kept_stages_.size() < kMostKeptStages) {
+      kept_stages_.insert(stage);
+    }
+    connection_.modify(fmt::format("CREATE TEMP TABLE IF NOT EXISTS {} ({})", stage, definitions));
+    connection_.copy_in(stage, tuples);
+    require_lossless_casts(table, columns, stage);
+    const u64 found = connection_.modify(action == Action::remove && table.key.empty()
+                                             ? delete_equal_rows(table, stage)
+                                             : join(table, action, stage));
+    connection_.modify((kept_stages_.contains(stage) ? "TRUNCATE " : "DROP TABLE ") + stage);
+    return found;
+  }
+
+  void require_lossless_casts(const SqlTable& table, std::span<const size_t> columns,
+                              const std::string& stage) {
     for (const size_t i : columns) {
       const SqlColumn& column = table.columns[i];
       if (column.found_type.empty()) {
@@ -247,9 +301,9 @@ class PgDatabase : public SqlDatabase {
       }
       std::string problem = "it would change the value";
       try {
-        if (query(fmt::format("SELECT FROM pg_temp.trnkit_rows WHERE {0}::{1}::{2}::text IS "
+        if (query(fmt::format("SELECT FROM {3} WHERE {0}::{1}::{2}::text IS "
                               "DISTINCT FROM {0}::text LIMIT 1",
-                              dialect_.quoted(column.name), column.found_type, column.type))
+                              dialect_.quoted(column.name), column.found_type, column.type, stage))
                 .empty()) {
           continue;
         }
@@ -262,7 +316,7 @@ class PgDatabase : public SqlDatabase {
     }
   }
 
-  std::string join(const SqlTable& table, Action action) const {
+  std::string join(const SqlTable& table, Action action, const std::string& stage) const {
     const auto each = [&](std::span<const size_t> columns, const char* left,
                           const char* separator) {
       std::string text;
@@ -278,26 +332,45 @@ class PgDatabase : public SqlDatabase {
     const std::string name = dialect_.quoted(table.name);
     const std::string match = table.key.empty() ? "true" : each(table.key, "t.", " AND ");
     if (action == Action::insert) {
-      return fmt::format(
-          "INSERT INTO {} ({}) OVERRIDING SYSTEM VALUE SELECT {} FROM pg_temp.trnkit_rows s", name,
-          dialect_.list(table, table.all), each(table.all, nullptr, ", "));
+      return fmt::format("INSERT INTO {} ({}) OVERRIDING SYSTEM VALUE SELECT {} FROM {} s", name,
+                         dialect_.list(table, table.all), each(table.all, nullptr, ", "), stage);
     }
     if (action == Action::update) {
-      return fmt::format("UPDATE {} t SET {} FROM pg_temp.trnkit_rows s WHERE {}", name,
-                         each(updated_columns(table), "", ", "), match);
+      return fmt::format("UPDATE {} t SET {} FROM {} s WHERE {}", name,
+                         each(updated_columns(table), "", ", "), stage, match);
     }
-    return fmt::format("DELETE FROM {} t USING pg_temp.trnkit_rows s WHERE {}", name, match);
+    return fmt::format("DELETE FROM {} t USING {} s WHERE {}", name, stage, match);
   }
 
   // As many of each row as are staged. Rows compare as text: that is exact, takes NULL for a value,
   // and works for every type.
-  std::string delete_equal_rows(const SqlTable& table) const {
+  std::string delete_equal_rows(const SqlTable& table, const std::string& stage) const {
     return fmt::format(
         "DELETE FROM {0} d USING (SELECT t.tableoid part, t.ctid place, s.n, row_number() OVER "
         "(PARTITION BY s.k) nth FROM {0} t JOIN (SELECT ROW({1})::text k, count(*) n FROM "
-        "pg_temp.trnkit_rows r GROUP BY 1) s ON ROW({2})::text = s.k) m "
+        "{3} r GROUP BY 1) s ON ROW({2})::text = s.k) m "
         "WHERE d.tableoid = m.part AND d.ctid = m.place AND m.nth <= m.n",
-        dialect_.quoted(table.name), dialect_.list(table, table.all, "r.@"), in_our_types(table));
+        dialect_.quoted(table.name), dialect_.list(table, table.all, "r.@"), in_our_types(table),
+        stage);
+  }
+
+  // The comparisons of single columns only spare most rows the conversion to text.
+  template <class Parameter>
+  std::string delete_equal_row(const SqlTable& table, Parameter parameter) const {
+    std::string quick;
+    std::vector<std::string> values;
+    for (const size_t i : table.all) {
+      const SqlColumn& column = table.columns[i];
+      values.push_back(parameter(i));
+      if (column.form != Form::ewkb) {
+        quick += fmt::format("(t.{0} = {1} OR {1} IS NULL) AND ", dialect_.quoted(column.name),
+                             values.back());
+      }
+    }
+    return fmt::format(
+        "DELETE FROM {0} WHERE (tableoid, ctid) = (SELECT t.tableoid, t.ctid FROM {0} t WHERE {1}"
+        "ROW({2})::text = ROW({3})::text LIMIT 1)",
+        dialect_.quoted(table.name), quick, in_our_types(table), absl::StrJoin(values, ", "));
   }
 
   // The columns of the table `t`.
@@ -314,12 +387,13 @@ class PgDatabase : public SqlDatabase {
   std::string user_;
   bool triggers_off_ = false;
   std::string geometry_type_;
+  std::set<std::string> kept_stages_;
 };
 
 }  // namespace
 
-std::unique_ptr<SqlDatabase> connect_postgresql(const std::string& url, bool to_write) {
-  return std::make_unique<PgDatabase>(url, to_write);
+std::unique_ptr<SqlDatabase> connect_postgresql(const SqlAccess& access) {
+  return std::make_unique<PgDatabase>(access);
 }
 
 }  // namespace trnkit

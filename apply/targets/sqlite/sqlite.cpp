@@ -9,6 +9,7 @@
 
 #include "apply/ledger.hpp"
 #include "apply/sql/database.hpp"
+#include "apply/targets/sqlite/message.hpp"
 
 namespace trnkit {
 namespace {
@@ -36,8 +37,8 @@ std::string affinity_of(const std::string& type) {
 
 class SqliteDatabase : public SqlDatabase {
  public:
-  SqliteDatabase(const std::string& path, bool to_write) : path_(path) {
-    constexpr int kBusyMilliseconds = 60'000;
+  SqliteDatabase(const std::string& path, const SqlAccess& access) : path_(path) {
+    const bool to_write = access.to_write;
     dialect_ = {.product = Product::sqlite,
                 .longest_name = 1024,
                 .tables_ignore_case = true,
@@ -54,7 +55,7 @@ class SqliteDatabase : public SqlDatabase {
         SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX | (to_write ? SQLITE_OPEN_CREATE : 0), nullptr);
     database_.reset(opened);
     check(status);
-    sqlite3_busy_timeout(opened, kBusyMilliseconds);
+    sqlite3_busy_timeout(opened, static_cast<int>(access.timeout_seconds * 1000));
     sqlite3_db_config(opened, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, nullptr);
     sqlite3_db_config(opened, SQLITE_DBCONFIG_ENABLE_FKEY, 0, nullptr);
     run_query(fmt::format("PRAGMA cache_size = -{}", memory_limit() / 8 / 1024));
@@ -204,7 +205,7 @@ class SqliteDatabase : public SqlDatabase {
     if (status == SQLITE_OK) [[likely]] {
       return;
     }
-    const std::string message = sqlite3_errmsg(database_.get());
+    const std::string message = sqlite_message(database_.get());
     const int detail = sqlite3_extended_errcode(database_.get());
     if (status == SQLITE_CONSTRAINT || status == SQLITE_MISMATCH) {
       const bool duplicate =
@@ -314,15 +315,15 @@ class SqliteDatabase : public SqlDatabase {
 
 }  // namespace
 
-std::unique_ptr<SqlDatabase> connect_sqlite(const std::string& url, bool to_write) {
-  std::string path = url.substr(url.find(':') + 1);
+std::unique_ptr<SqlDatabase> connect_sqlite(const SqlAccess& access) {
+  std::string path = access.url.substr(access.url.find(':') + 1);
   if (path.starts_with("//")) {
     path.erase(0, 2);
   }
   if (path.empty()) {
     throw UsageError("--to sqlite: needs a file name, as in sqlite:copy.db");
   }
-  return std::make_unique<SqliteDatabase>(path, to_write);
+  return std::make_unique<SqliteDatabase>(path, access);
 }
 
 }  // namespace trnkit
