@@ -137,6 +137,47 @@ TEST_P(Targets, ValuesLoseNothing) {
   EXPECT_EQ(differences(), "");
 }
 
+// `validate` shares its encoders with the replay, so here the server says what it was given.
+TEST_P(Targets, TheServerReadsEachTypeAsTheSourceHadIt) {
+  struct Case {
+    const char* type;
+    const char* value;
+    std::string stored = value;
+  };
+  const Case cases[] = {
+      {"bit", "true", pick("1", "t", "1")},
+      {"tinyint", "255"},
+      {"smallint", "-32768"},
+      {"bigint", "-9223372036854775808"},
+      {"money", "-922337203685477.5808"},
+      {"decimal(38,37)", "0.0000000000000000000000000000000000001"},
+      {"real", "-0.375"},
+      {"float", "123456789.125"},
+      {"date", "0001-01-01"},
+      {"time(3)", "23:59:59.999"},
+      {"smalldatetime", "2079-06-06T23:59:00", "2079-06-06" + pick("T", " ", " ") + "23:59:00"},
+      {"datetime", "1753-01-01T00:00:00.003", "1753-01-01" + pick("T", " ", " ") + "00:00:00.003"},
+      {"char(4)", "é\t  "},
+      {"nvarchar(max)", "\U0001F600\\n\r\n%"},
+      {"varbinary(4)", "QUJD", pick("ABC", "\\x414243", "ABC")},
+      {"uniqueidentifier", "01234567-8901-2345-6789-012345678901"},
+      {"hierarchyid", "/1/3.2/"}};
+  testdata::TableDef table = {.name = "dbo.t"};
+  testdata::Row row;
+  std::vector<std::string> stored;
+  for (const Case& each : cases) {
+    table.columns.push_back({fmt::format("c{}", row.size()), each.type});
+    row.emplace_back(each.value);
+    stored.push_back(each.stored);
+  }
+  db().create_table(table);
+  db().full_backup();
+  commit([&](auto& tx) { tx.remove("dbo.t", tx.insert("dbo.t", row)); });
+  commit([&](auto& tx) { tx.insert("dbo.t", row); });
+  db().log_backup();
+  in_both_modes([&] { EXPECT_EQ(sql("SELECT * FROM t"), absl::StrJoin(stored, "|")); });
+}
+
 TEST_P(Targets, ShapesKeepTheirSridAndAxes) {
   start_with(
       {"SRID=4326;POINT (-122.35 47.65)", "SRID=4326;POINT (1 2 3)", "SRID=4326;POINT EMPTY"},
@@ -203,6 +244,16 @@ TEST_P(Targets, SchemaChangesSurviveLostConnectionsExactlyOnce) {
   EXPECT_EQ(differences(), "");
 }
 
+TEST_P(Targets, ADesignersCopyReplacesTheSelectedTable) {
+  db().create_table({.name = "dbo.other", .columns = {{"a", "int"}}});
+  start_with({"a", "b"});
+  commit([](auto& tx) { tx.redesign("dbo.t", {.name = "x", .type = "int"}, 1); });
+  commit([](auto& tx) { tx.insert("dbo.t", {3, 4, "c"}); });
+  db().log_backup();
+  options.decode.tables = {"dbo.t"};
+  in_both_modes([&] { EXPECT_EQ(rows_of_t(), "1||a;2||b;3|4|c"); });
+}
+
 TEST_P(Targets, ValidateFindsAPlantedRowOfEachKind) {
   start_with({"a", "b", "c"});
   run();
@@ -233,6 +284,20 @@ TEST_P(Targets, AFailingBatchIsNarrowedToItsRows) {
   EXPECT_EQ(sql("SELECT operation, row_key, row_data FROM trnkit_exceptions"),
             R"(insert|id=50|{"id":50,"v":"new"})");
   EXPECT_THAT(differences(), testing::MatchesRegex("D .*t id=50 v"));
+}
+
+TEST_P(Targets, AMissingRowIsNoticedAmongUpdatesThatChangeNothing) {
+  start_with(std::vector<testdata::Datum>(100, "a"));
+  run();
+  sql("UPDATE t SET v = 'b'");
+  sql("DELETE FROM t WHERE id = 70");
+  commit([](auto& tx) {
+    for (size_t row = 0; row < 100; ++row) {
+      tx.set("dbo.t", row, "v", "b");
+    }
+  });
+  db().log_backup();
+  EXPECT_THAT(failure(), HasSubstr("cannot update the row with id=70"));
 }
 
 TEST_P(Targets, TablesWithRowsNeedPrepare) {
@@ -333,6 +398,7 @@ TEST_P(Targets, ASecondRunnerIsRefused) {
   Source input = source();
   const std::unique_ptr<Target> first = open_target(options.target, input.services());
   first->open();
+  options.settings.sql.timeout_seconds = 1;
   EXPECT_THAT(failure(), HasSubstr("another process is running the task"));
 }
 

@@ -130,6 +130,55 @@ TEST_P(Tasks, DropsAndTruncatesCanBeHeldBack) {
   EXPECT_THAT(warnings.text, HasSubstr("held back the DROP of dbo.u"));
 }
 
+TEST_P(Tasks, AHeldTableIsNotOverwrittenByItsReplacement) {
+  start_with({"a"});
+  commit([](auto& tx) { tx.redesign("dbo.t", {.name = "x", .type = "int"}, 1); });
+  db().log_backup();
+  options.settings.on_drop = OnDdl::hold;
+  EXPECT_THAT(failure(), HasSubstr("rename or drop that"));
+  sql("ALTER TABLE t RENAME TO kept");
+  run();
+  EXPECT_EQ(sql("SELECT * FROM kept, t"), "1|a|1||a");
+}
+
+TEST_P(Tasks, ResumesAfterASelectedTableIsDropped) {
+  add_table_u();
+  start_with({"a"});
+  options.decode.tables = {"t", "typo"};
+  EXPECT_THAT(failure(), HasSubstr("typo"));
+  options.decode.tables = {"t", "u"};
+  commit([](auto& tx) { tx.drop_table("dbo.u"); });
+  catch_up();
+  commit([](auto& tx) { tx.insert("dbo.t", {2, "b"}); });
+  catch_up();
+  EXPECT_EQ(rows_of_t(), "1|a;2|b");
+  EXPECT_EQ(differences(), "");
+}
+
+TEST_P(Tasks, WhatPrecedesAGapIsApplied) {
+  start_with({"a"});
+  std::vector<std::string> logs;
+  for (int id = 2; id <= 4; ++id) {
+    commit([&](auto& tx) { tx.insert("dbo.t", {id, "x"}); });
+    logs.push_back(db().log_backup().paths[0]);
+    if (id == 2) {
+      run();
+    }
+  }
+  commit([](auto& tx) { tx.remove("dbo.t", 0); });
+  db().log_backup();
+  std::filesystem::remove(logs[2]);
+  EXPECT_THAT(failure(), HasSubstr("is missing"));
+  EXPECT_EQ(rows_of_t(), "1|a;2|x;3|x");
+}
+
+TEST_P(Tasks, AnExpressionThatNeverEndsIsStopped) {
+  start_with({"a"});
+  map("", rule("column", "add-column", "%", R"json(,"value":"e","data-type":{"type":"int8"},
+      "expression":"WITH r AS (SELECT 1 UNION ALL SELECT 1 FROM r) SELECT count(*) FROM r")json"));
+  EXPECT_THAT(failure(), HasSubstr("an expression failed"));
+}
+
 TEST_P(Tasks, ASuspendedTableWaitsForAReload) {
   start_with({"a"});
   run();
@@ -221,6 +270,45 @@ TEST_P(Tasks, FollowWaitsForHalfCopiedFilesAndGaps) {
   replay(input, options);
   EXPECT_THAT(seen, testing::ElementsAre("1", "2", "4"));
   EXPECT_THAT(warnings.text, HasSubstr(fs::path(logs[2]).filename().string()));
+}
+
+TEST_P(Tasks, FollowingAndItsStateOutliveTheFirstBase) {
+  start_with({"a", "b"});
+  const auto expire_all_but = [&](const std::string& kept) {
+    for (const auto& file : std::filesystem::directory_iterator(backups.path())) {
+      if (file.path() != kept && file.path().extension() != ".jsonl") {
+        std::filesystem::remove(file);
+      }
+    }
+  };
+  testdata::Transaction long_one = db().begin();
+  long_one.set("dbo.t", 0, "v", "long");
+  db().log_backup();
+  std::string newer;
+  std::atomic<bool> stop = false;
+  options.follow = {true, 0.01, &stop};
+  options.report = [&](const TaskStatus& status) {
+    if (status.loaded() && status.lag->caught_up && newer.empty()) {
+      newer = db().full_backup().paths[0];
+      commit([](auto& tx) { tx.insert("dbo.t", {3, "c"}); });
+      db().log_backup();
+    } else if (status.loaded() && status.tables[0].inserts == 1) {
+      stop = true;
+    }
+  };
+  const SourceOptions input = {
+      .paths = {backups.path()}, .follow = true, .state_folder = scratch.path()};
+  {
+    Source following(input, warnings);
+    replay(following, options);
+  }
+  expire_all_but(newer);
+  long_one.commit();
+  db().log_backup();
+  options = {.target = options.target};
+  Source restarted(input, warnings);
+  replay(restarted, options);
+  EXPECT_EQ(rows_of_t(), "1|long;2|b;3|c");
 }
 
 INSTANTIATE_TEST_SUITE_P(Replay, Tasks, testing::Values("sqlite"),

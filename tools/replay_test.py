@@ -118,6 +118,19 @@ class Following(Scenario):
         self.interrupt(process)
         self.validate()
 
+    def test_goes_on_while_retention_deletes_what_it_has_read(self):
+        full, *logs = self.generate("--workload", "uniform", "--rows", 3000, "--changes", 40)
+        self.deliver(full, logs[0])
+        process = self.start("replay", self.inbox, "--to", self.target, "--state", self.state)
+        for log, later in zip(logs, logs[1:]):
+            self.await_position(process, log)
+            self.expire(log)
+            self.deliver(later)
+        self.expire(full)
+        self.await_position(process, logs[-1])
+        self.interrupt(process)
+        self.validate()
+
     def test_changes_gives_each_event_once_across_restarts_without_the_old_log(self):
         full, *logs = self.generate("--workload", "random", "--changes", 600, "--seed", 3)
         self.deliver(full)

@@ -88,6 +88,9 @@ class SqlDatabase {
   virtual u64 write(const SqlTable& table, Action action, size_t rows,
                     const ChunkSource& tuples) = 0;
 
+  // The open transaction's commit need not wait for the disk, since a later one will.
+  virtual void allow_lazy_commit() {}
+
   // Gives every row in the forms of its columns, followed by the text of each of `labels`.
   virtual void read(const SqlTable& table, std::span<const size_t> labels,
                     const std::function<void(Tuple)>& visit) = 0;

@@ -65,6 +65,7 @@ class SqlTarget : public Target {
     SqlWriter(own, options_, workers_, rejections_)
         .write_slice(schema_->bound(slice.table, own), slice);
     own.store(slice.done());
+    own.database().allow_lazy_commit();
     own.commit();
   }
 
@@ -110,6 +111,11 @@ class SqlTarget : public Target {
   bool wants_commit(double seconds) const override {
     const SqlOptions& sql = options_.sql;
     const size_t most_bytes = std::min(sql.batch_bytes - 1, memory_limit() / 8);
+    // A larger batch nets better, but not by enough to keep the target waiting.
+    constexpr size_t kWorthWriting = 20'000;
+    if (gathering_->size() >= kWorthWriting && !is_writing()) {
+      return true;
+    }
     return restructured_ || gathering_->size() >= sql.batch_changes ||
            gathering_->bytes() > most_bytes || seconds >= sql.batch_seconds ||
            gathering_->tables().size() >= sessions_[0]->dialect().most_tables;
@@ -155,6 +161,11 @@ class SqlTarget : public Target {
       sessions_[lane] = std::move(opened);
     }
     return *sessions_[lane];
+  }
+
+  bool is_writing() const {
+    return writer_.valid() &&
+           writer_.wait_for(std::chrono::seconds(0)) != std::future_status::ready;
   }
 
   void wait() {

@@ -204,6 +204,16 @@ TEST(TableMappings, ConversionsAreExactOrRefused) {
   }
 }
 
+TEST(TaskSettingsFile, IsReadInUtf16Too) {
+  std::string bytes = "\xff\xfe";
+  for (const char latin1 : std::string("{\"TargetMetadata\":{\"TargetSchema\":\"\xe9\"}}\r\n")) {
+    bytes += {latin1, '\0'};
+  }
+  TaskSettings settings;
+  settings.read(bytes);
+  EXPECT_EQ(settings.target_schema, "é");
+}
+
 TEST(TaskSettingsFile, SetsWhatItNamesAndListsTheRest) {
   TaskSettings settings;
   EXPECT_THAT(settings.read(R"({"Logging":{"EnableLogging":true},

@@ -174,6 +174,7 @@ class PgDatabase : public SqlDatabase {
   }
 
   void prepare_to_write(SqlTable& table) override {
+    table.has_key_index = has_key_index(table);
     if (triggers_off_) {
       return;
     }
@@ -210,6 +211,8 @@ class PgDatabase : public SqlDatabase {
     });
     return found;
   }
+
+  void allow_lazy_commit() override { query("SET LOCAL synchronous_commit = off"); }
 
   void read(const SqlTable& table, std::span<const size_t> labels,
             const std::function<void(Tuple)>& visit) override {
@@ -251,6 +254,18 @@ class PgDatabase : public SqlDatabase {
     return geometry_type_;
   }
 
+  bool has_key_index(const SqlTable& table) {
+    const auto name = [&](std::string* out, size_t i) { *out += literal(table.columns[i].name); };
+    return !table.key.empty() &&
+           !query(fmt::format(
+                      "SELECT FROM pg_index WHERE indrelid = to_regclass({}) AND "
+                      "indisunique AND indisvalid AND indpred IS NULL AND indkey::int2[] <@ "
+                      "ARRAY(SELECT attnum FROM pg_attribute WHERE attrelid = indrelid AND "
+                      "attname IN ({}))",
+                      literal(dialect_.quoted(table.name)), absl::StrJoin(table.key, ", ", name)))
+                .empty();
+  }
+
   u64 write_each(const SqlTable& table, Action action, const ChunkSource& tuples) {
     const std::span<const size_t> columns = table.columns_for(action);
     const auto parameter = [&](size_t field) {
@@ -285,10 +300,15 @@ class PgDatabase : public SqlDatabase {
     connection_.modify(fmt::format("CREATE TEMP TABLE IF NOT EXISTS {} ({})", stage, definitions));
     connection_.copy_in(stage, tuples);
     require_lossless_casts(table, columns, stage);
-    const u64 found = connection_.modify(action == Action::remove && table.key.empty()
-                                             ? delete_equal_rows(table, stage)
-                                             : join(table, action, stage));
-    connection_.modify((kept_stages_.contains(stage) ? "TRUNCATE " : "DROP TABLE ") + stage);
+    // Staged keys lie close together. Not knowing that, the planner would read the whole table.
+    const std::string plan = fmt::format("SET enable_hashjoin = {0}; SET enable_mergejoin = {0}; ",
+                                         !table.has_key_index);
+    const u64 found = connection_.modify(plan + (action == Action::remove && table.key.empty()
+                                                     ? delete_equal_rows(table, stage)
+                                                     : join(table, action, stage)));
+    connection_.modify(fmt::format("RESET enable_hashjoin; RESET enable_mergejoin; {} {}",
+                                   kept_stages_.contains(stage) ? "TRUNCATE" : "DROP TABLE",
+                                   stage));
     return found;
   }
 
