@@ -128,6 +128,32 @@ TEST_F(Decoding, AHeapRowThatMovesAsItsLargeValueIsReplacedKeepsItsBeforeImage) 
   EXPECT_THAT(changes({}, {from}), ElementsAre("h " + off_row + ">" + in_row));
 }
 
+TEST_F(Decoding, ARenameComesBeforeTheTableThatTakesItsName) {
+  commit([](auto& tx) {
+    tx.rename_table("dbo.t", "dbo.old");
+    tx.create_table({.name = "dbo.t", .columns = {{"id", "int"}}});
+    tx.insert("dbo.t", {1});
+    tx.drop_table("dbo.old");
+  });
+  EXPECT_THAT(changes(), ElementsAre("old alter", "t create", "t +1", "old drop"));
+}
+
+TEST(AcceleratedRecovery, ARowThatIsRolledBackInTwoStepsIsTheCommittedOne) {
+  ScriptedDatabase server({.accelerated_recovery = true});
+  server.db.full_backup();
+  testdata::Transaction load = server.db.begin();
+  load.insert("dbo.t", {1, "committed"});
+  load.commit();
+  testdata::Transaction aborted = server.db.begin({.leaves_rows = true});
+  aborted.set("dbo.t", 0, "v", "first");
+  const size_t savepoint = aborted.savepoint();
+  aborted.set("dbo.t", 0, "v", "second");
+  aborted.roll_back_to(savepoint);
+  aborted.roll_back();
+  server.db.log_backup();
+  EXPECT_THAT(row_lines(server.open()->snapshot({}, {})), ElementsAre("t +1,committed"));
+}
+
 TEST_F(Decoding, ARewriteBesideAnAddedColumnIsNoChange) {
   commit([](auto& tx) {
     tx.add_column("dbo.t", {"n", "int"});

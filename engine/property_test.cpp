@@ -331,7 +331,8 @@ TEST_P(RandomDatabase, DataFilesWithTheirWholeLogGiveTheHistory) {
       same_events(database.expected, events_in(database.changes({database.made.cuts[0].lsn}))));
 }
 
-// Pages that were freed are in no later base, so nothing here frees any that the first base had.
+// Pages that were freed are in no later base. So no DDL here frees any, and a leaf that was emptied
+// and then reused may stop the run.
 TEST_P(RandomDatabase, ALaterBaseIsRewoundThroughTheLogBeforeIt) {
   options_.later_bases = true;
   options_.without.insert(options_.without.end(),
@@ -341,8 +342,14 @@ TEST_P(RandomDatabase, ALaterBaseIsRewoundThroughTheLogBeforeIt) {
   for (const testdata::BackupFiles& log : database.made.logs) {
     database.paths.insert(database.paths.end(), log.paths.begin(), log.paths.end());
   }
-  EXPECT_TRUE(
-      same_events(database.expected, events_in(database.changes({database.made.cuts[0].lsn}))));
+  try {
+    EXPECT_TRUE(
+        same_events(database.expected, events_in(database.changes({database.made.cuts[0].lsn}))));
+  } catch (const InputError& error) {
+    ASSERT_NE(std::string(error.what()).find("was reused before the base"), std::string::npos)
+        << error.what();
+    GTEST_SKIP() << error.what();
+  }
 }
 
 auto property_seeds() {

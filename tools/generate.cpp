@@ -1,5 +1,7 @@
 #include <filesystem>
 
+#include <absl/strings/numbers.h>
+
 #include "base/error.hpp"
 #include "testdata/workloads.hpp"
 #include "tools/commands.hpp"
@@ -15,6 +17,7 @@ struct GenerateArguments {
   std::string compression = "none";
   std::string release = "2022";
   std::string versioning = "none";
+  std::string clock_step = "0";
   double pace = -1;
   bool quiet_base = false;
   bool no_expected = false;
@@ -26,6 +29,9 @@ testdata::WorkloadOptions workload_of(const GenerateArguments& arguments) {
   options.busy_base = !arguments.quiet_base;
   const double usual_pace = options.name == "shop" ? 30 : options.seconds_per_transaction;
   options.seconds_per_transaction = arguments.pace == -1 ? usual_pace : arguments.pace;
+  if (!absl::SimpleAtod(arguments.clock_step, &options.clock_step)) {
+    throw UsageError("--clock-step takes a number of seconds, not '{}'", arguments.clock_step);
+  }
   testdata::ServerOptions& server = options.server;
   server.database = arguments.database.empty() ? options.name : arguments.database;
   server.codec = arguments.compression == "xpress" ? BackupCodec::xpress
@@ -53,8 +59,7 @@ int run_generate(const GenerateArguments& arguments) {
 }
 
 void add_server_options(Command& command, GenerateArguments& arguments) {
-  testdata::WorkloadOptions& options = arguments.workload;
-  testdata::ServerOptions& server = options.server;
+  testdata::ServerOptions& server = arguments.workload.server;
   command.option("--database", "NAME", arguments.database,
                  "The database's name (default: the workload's)");
   command.choice("--release", arguments.release, {"2016", "2019", "2022", "2025"},
@@ -69,7 +74,7 @@ void add_server_options(Command& command, GenerateArguments& arguments) {
                  "When it all begins (default: 2026-03-14T09:00:00Z)");
   command.option("--pace", "SECONDS", arguments.pace,
                  "The time between transactions (default: 0.01; shop: 30)");
-  command.option("--clock-step", "SECONDS", options.clock_step,
+  command.option("--clock-step", "SECONDS", arguments.clock_step,
                  "Set the clock forward or back halfway through");
 }
 

@@ -35,16 +35,23 @@ void AbortedRows::add(const Transaction& transaction, size_t first) {
 }
 
 ByteView AbortedRows::row_for_versioned(ByteView record) const {
-  if (!committed_.empty()) {
-    if (const auto found = committed_.find(std::string(record.chars()));
-        found != committed_.end()) {
-      if (!found->second) {
-        throw InputError(
-            "a row with large values was rolled back by accelerated database recovery, "
-            "and what it held is unknown; start from a later backup");
-      }
-      return *found->second;
+  // What a rollback to a savepoint went back to can itself be rolled back later.
+  const std::string* stands_for = nullptr;
+  for (size_t steps = 0; steps < committed_.size(); ++steps) {
+    const auto found =
+        committed_.find(stands_for != nullptr ? *stands_for : std::string(record.chars()));
+    if (found == committed_.end() || (found->second && stands_for == &*found->second)) {
+      break;
     }
+    if (!found->second) {
+      throw InputError(
+          "a row with large values was rolled back by accelerated database recovery, "
+          "and what it held is unknown; start from a later backup");
+    }
+    stands_for = &*found->second;
+  }
+  if (stands_for != nullptr) {
+    return *stands_for;
   }
   const ByteView tag = record.from(length_without_version(record, 0));
   if (!assume_none_in_base_ && is_adr_tag(tag) && tag[version_tag::kTransaction] < first_seen_) {

@@ -113,6 +113,13 @@ void SchemaEvents::catalog_row(Transaction* transaction, const Record& record,
     table.switching = table.switching || switches;
     table.moved_rows = table.moved_rows || switches;
   }
+  // A rename cannot wait, for the transaction may give the old name to another table.
+  if (forward && system_table == sys::schobjs::kObject && !after.empty() &&
+      (name_in(before) != name_in(after) ||
+       before[sys::schobjs::kSchema] != after[sys::schobjs::kSchema]) &&
+      database_.catalog.committed(after[sys::schobjs::kId]) != nullptr) {
+    settle(*transaction, after[sys::schobjs::kId]);
+  }
 }
 
 const TableVersion* SchemaEvents::settled_version(const Transaction& transaction,

@@ -2,7 +2,7 @@
 //
 // One statement changes many catalog rows, and leaves the schema in pieces between them. So a
 // table is "settled", which compares it with its last known version, only when its transaction
-// next changes one of its rows, or commits.
+// renames it, next changes one of its rows, or commits.
 #pragma once
 
 #include "logparse/changes/database.hpp"

@@ -217,6 +217,9 @@ void Transaction::rename_table(const std::string& name, const std::string& new_n
     table.now.reshape();
   });
   session_->server.rename(table, old_name);
+  if (table.committed->exists) {
+    session_->expect(nullptr, table, {}, nullptr, nullptr);
+  }
 }
 
 void Transaction::add_column(const std::string& name, const ColumnDef& column) {

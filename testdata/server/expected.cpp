@@ -1,5 +1,5 @@
-// A table's DDL is announced before the transaction's next change to its rows, or else at the
-// commit. A table that was created in the transaction goes by its last name throughout.
+// A table's DDL is announced at its rename, before the transaction's next change to its rows, or
+// else at the commit. A table that was created in the transaction goes by its last name throughout.
 #include "testdata/server/server.hpp"
 
 namespace trnkit::testdata {
@@ -20,6 +20,9 @@ class EventSpeller {
 
   void add(const ExpectedEvent& event) {
     const Shape& names = announce(*event.table, event.shape);
+    if (event.op == nullptr) {
+      return;
+    }
     start_line(event.op, names);
     const bool moves_to_rename = names.name != event.shape->name;
     if (!event.lsn.is_null() && !moves_to_rename) {
@@ -52,7 +55,11 @@ class EventSpeller {
     }
     const bool renamed = known && !is_new && shape && known->name != shape->name;
     if (known != shape && (!known || !shape || renamed || known->columns != shape->columns)) {
-      add_ddl(!known ? "create" : !shape ? "drop" : renamed ? "rename" : "alter", shape ? names : *known, shape.get());
+      add_ddl(!known    ? "create"
+              : !shape  ? "drop"
+              : renamed ? "rename"
+                        : "alter",
+              shape ? names : *known, shape.get());
     }
     known = shape;
     return names;

@@ -9,7 +9,8 @@
 
 namespace trnkit::testdata {
 
-// A row change or a TRUNCATE. It has no LSN if no single record stands for it.
+// A row change or a TRUNCATE. It has no LSN if no single record stands for it. With no `op`, it is
+// only a place where the table's DDL so far is announced.
 struct ExpectedEvent {
   const char* op;
   const LiveTable* table;

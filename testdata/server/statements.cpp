@@ -220,7 +220,6 @@ void Transaction::roll_back_to(size_t savepoint) {
   }
   const Session::Savepoint point = session_->savepoints[savepoint];
   session_->savepoints.resize(savepoint + 1);
-  session_->events.resize(point.events);
   Journal& journal = session_->server.journal;
   const auto first = std::ranges::find(xact.undo.begin() + static_cast<i64>(point.undo),
                                        xact.undo.end(), true, &Xact::Undo::logs);
@@ -230,6 +229,16 @@ void Transaction::roll_back_to(size_t savepoint) {
     journal.append(&xact, draft.set(Field<Lsn>{32}, first->previous));
   }
   journal.roll_back(xact, point.undo);
+  std::vector<ExpectedEvent>& events = session_->events;
+  const auto undone = std::span(events).subspan(point.events);
+  for (ExpectedEvent& event : undone) {
+    event = {nullptr, event.table, event.shape};
+  }
+  const auto gone = std::ranges::remove_if(undone, [](const ExpectedEvent& event) {
+    return event.shape != event.table->now.shape || !event.table->now.exists ||
+           !event.table->committed;
+  });
+  events.resize(events.size() - gone.size());
 }
 
 Outcome Transaction::commit() { return session_->finish(Operation::commit_xact); }
