@@ -159,7 +159,7 @@ TEST_P(Targets, TheServerReadsEachTypeAsTheSourceHadIt) {
       {"datetime", "1753-01-01T00:00:00.003", "1753-01-01" + pick("T", " ", " ") + "00:00:00.003"},
       {"char(4)", "é\t  "},
       {"nvarchar(max)", "\U0001F600\\n\r\n%"},
-      {"varbinary(4)", "QUJD", pick("ABC", "\\x414243", "ABC")},
+      {"varbinary(4)", "ABC", pick("ABC", "\\x414243", "ABC")},
       {"uniqueidentifier", "01234567-8901-2345-6789-012345678901"},
       {"hierarchyid", "/1/3.2/"}};
   testdata::TableDef table = {.name = "dbo.t"};

@@ -144,7 +144,7 @@ TEST(TargetUrls, AreDecodedAndNeverQuoted) {
   for (const char* bad :
        {"mysql://u:secret@127.0.0.1:x/db", "postgresql://u:secret%zz@127.0.0.1:1/db",
         "postgresql://u:a@secret@127.0.0.1:1/db"}) {
-    EXPECT_THAT([&] { sql_connector(bad)(bad, false); },
+    EXPECT_THAT([&] { sql_connector(bad)({bad}); },
                 ThrowsMessage<UsageError>(testing::Not(HasSubstr("secret"))));
   }
 }
