@@ -1,7 +1,7 @@
 """What the tests of the program's outputs share: inputs, and readers that are not ours.
 
 Each test takes the program as its first argument. OUTPUT_SEEDS sets the number of random databases,
-and OUTPUT_CASES names the real ones in ../shared/corpus, as a pattern.
+and OUTPUT_CASES names the real ones in ../shared/corpus, as a regular expression.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ import functools
 import json
 import os
 import random
+import re
 import shutil
 import struct
 import subprocess
@@ -34,6 +35,7 @@ atexit.register(shutil.rmtree, SCRATCH)
 os.environ["XDG_CACHE_HOME"] = str(SCRATCH / "cache")
 
 CASES = Path(__file__).resolve().parents[2] / "shared/corpus/cases"
+CASE_NAMES = os.environ.get("OUTPUT_CASES", "halloween|stopat")
 BYTES = ("binary", "opaque")
 SHAPES = ("geometry", "geography")
 
@@ -169,21 +171,37 @@ def generated_databases() -> list[Database]:
 
 
 @functools.cache
-def real_databases() -> list[Database]:
-    """Each input that the corpus loads, and each table's history that it knows."""
-    found: dict[str, Database] = {}
-    for key in sorted(CASES.glob(os.environ.get("OUTPUT_CASES", "halloween") + ".json")):
+def corpus_checks() -> list[tuple[str, Database]]:
+    """The kind and the input of each check of the corpus that reads tables."""
+    found = []
+    keys = CASES.glob("*.json")
+    for key in sorted(key for key in keys if re.fullmatch(CASE_NAMES, key.stem)):
         folder = new_folder()
         run("tar", "--zstd", "-xf", key.with_suffix(".tar.zst"), "-C", folder)
         for check in json.loads(key.read_text(encoding="utf-8"))["checks"]:
             words = check.get("command", [])
             options = {word: words[i + 1] for i, word in enumerate(words[:-1]) if word[0] == "-"}
             if check["kind"] in ("tables", "events") and set(options) <= {"--table", "--from"}:
-                database = Database([folder / word[1:] for word in words if word[0] == "@"],
-                                    options.get("--table", ""), options.get("--from", ""))
-                found[repr(database)] = database
+                paths = [folder / word[1:] for word in words if word[0] == "@"]
+                found.append((check["group"], Database(paths, options.get("--table", ""),
+                                                       options.get("--from", ""))))
     if not found:
         raise unittest.SkipTest("needs the real files in ../shared")
+    return found
+
+
+def real_histories() -> list[Database]:
+    """Tables whose changes lie in an .ldf, before the checkpoint of its .mdf."""
+    return [database for group, database in corpus_checks() if group == "history"]
+
+
+@functools.cache
+def real_databases() -> list[Database]:
+    """Bases, and chains from their first change on."""
+    found = {repr(database): database for group, database in corpus_checks() if group != "history"}
+    for database in found.values():
+        events = json_lines(database.run("changes", *database.selection, *database.start))
+        database.start = ["--from", events[0]["commit_lsn"]] if events else database.start
     return list(found.values())
 
 

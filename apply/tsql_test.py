@@ -21,7 +21,7 @@ import sqlglot
 from sqlglot import exp
 
 from output_support import (SHAPES, Database, Json, generated_databases, json_lines, kind_of,
-                            new_folder, quoted, real_databases)
+                            new_folder, quoted, real_databases, real_histories)
 
 Node = Any
 Columns = dict[str, Json]
@@ -49,6 +49,8 @@ def value_for(column: Json, node: Node) -> str:
     node = plain(node)
     if isinstance(node, exp.Concat):  # as one call, for SQLite limits the depth of ||
         return f"joined({', '.join(value_for(column, piece) for piece in node.expressions)})"
+    if isinstance(node, exp.Column) and node.name == "0x":  # sqlglot takes no bytes for a name
+        return "x''"
     text = str(node.sql("sqlite"))
     return f"'{text}'" if kind_of(column) == "decimal" and text != "NULL" else text
 
@@ -95,6 +97,12 @@ def contents(replica: sqlite3.Connection, tables: dict[str, Columns]) -> dict[st
     return found
 
 
+def columns_by_table(database: Database, *options: str) -> dict[str, Columns]:
+    tables = json.loads(database.run("tables", "--json", *options, *database.selection))
+    return {replica_name(table["schema"], table["table"]):
+            {column["name"]: column for column in table["columns"]} for table in tables}
+
+
 def windows_between_ddl(database: Database) -> Iterator[tuple[str, str]]:
     """The first and last commit of each run of transactions that alter no table."""
     events = json_lines(database.run("changes", *database.selection, *database.start))
@@ -111,6 +119,7 @@ class Scripts(unittest.TestCase):
 
     def check_script(self, script: str, start: Path, end: Path, tables: dict[str, Columns]) -> None:
         with closing(sqlite3.connect(start)) as replica, closing(sqlite3.connect(end)) as expected:
+            wanted = contents(expected, tables)
             replica.create_function("joined", -1, lambda *pieces: "".join(pieces))
             replica.create_function("nchar", 1, chr)
             for line in script.split("\n"):
@@ -118,7 +127,7 @@ class Scripts(unittest.TestCase):
                     changed = replica.execute(translate(line, tables)).rowcount
                     self.assertTrue(changed == 1 or line.startswith("TRUNCATE"), line[:2000])
                     self.statements += 1
-            self.assertEqual(contents(replica, tables), contents(expected, tables))
+            self.assertEqual(contents(replica, tables), wanted)
             replica.rollback()
 
     def check_database(self, database: Database) -> None:
@@ -127,10 +136,7 @@ class Scripts(unittest.TestCase):
             database.replay(f"sqlite:{later}", "--until", f"trnkit:v1:{first}")
             shutil.copy(later, earlier)
             database.replay(f"sqlite:{later}", "--until", last)
-            described = json.loads(
-                database.run("tables", "--json", "--until", last, *database.selection))
-            tables = {replica_name(table["schema"], table["table"]):
-                      {column["name"]: column for column in table["columns"]} for table in described}
+            tables = columns_by_table(database, "--until", last)
             window = ("--from", first, "--until", last, *database.selection)
             self.check_script(database.run("changes", "--format", "tsql", *window), earlier, later,
                               tables)
@@ -148,6 +154,23 @@ class Scripts(unittest.TestCase):
 
     def test_so_do_those_of_real_files(self) -> None:
         self.check_databases(real_databases())
+
+    def test_the_history_in_a_real_log_file_is_undone_and_done_again(self) -> None:
+        for history in real_histories():
+            events = json_lines(history.run("changes", *history.selection, *history.start))
+            altered = max((each["commit_lsn"] for each in events if each["op"] in ("ddl", "truncate")),
+                          default="")
+            commits = [each["commit_lsn"] for each in events if each["commit_lsn"] > altered]
+            if not commits:
+                continue
+            with self.subTest(history):
+                replica, window = new_folder() / "replica.db", ("--from", commits[0])
+                history.run("replay", *history.selection, "--to", f"sqlite:{replica}")
+                script = history.run("undo", *history.selection, *window) + history.run(
+                    "changes", "--format", "tsql", *history.selection, *window)
+                self.check_script(script, replica, replica, columns_by_table(history))
+        self.assertGreater(self.statements, 0)
+        print(f"{self.statements} statements ran")
 
 
 if __name__ == "__main__":
