@@ -124,20 +124,83 @@ class ChangeCounter {
   size_t taken_ = 0;
 };
 
-// A chain that reaches back to `range.from`, or else the oldest one. Nothing if there is no base.
-std::optional<Chain> chain_for_counting(Source& source, CommitRange& range, bool needed) {
-  try {
-    Chain chain = source.inventory().chain_for_changes(range.from, range.end, !needed);
-    range.from = range.from.value_or(chain.base->facts().end);
-    return chain;
-  } catch (const InputError& error) {
-    if (needed) {
-      throw;
+// Gives transactions their exact counts, as far as the input allows.
+class ExactCounts {
+ public:
+  // Given tables, it throws where it would otherwise leave the estimates.
+  ExactCounts(Source& source, CommitRange range, const std::vector<std::string>& tables)
+      : source_(source),
+        range_(range),
+        options_{.tables = tables, .lob_limit = 0, .partial = true} {
+    std::optional<Chain> chain;
+    try {
+      chain = source.inventory().chain_for_changes(range.from, range.end, !is_needed());
+    } catch (const InputError& error) {
+      return give_up(error);
     }
-    source.services().observer.note(fmt::format("rows are estimated: {}", error.what()));
-    return std::nullopt;
+    // An .ldf holds what led up to its data file, and that is what people come to look for.
+    const Base::Facts& base = chain->base->facts();
+    if (!range.from && base.is_data_file && !chain->log.segments.empty()) {
+      sure_from_ = base.end;
+      range_.from = std::min(chain->log.first, base.end);
+    }
+    range_.from = range_.from.value_or(base.end);
+    chain_ = std::move(chain);
   }
-}
+
+  bool is_needed() const { return !options_.tables.empty(); }
+  CommitRange range() const { return range_; }
+
+  void count(TransactionSummary& transaction) {
+    if (!chain_ || transaction.commit.lsn < *range_.from) {
+      return;
+    }
+    try {
+      counter().count(transaction);
+    } catch (const InputError& error) {
+      counter_.reset();
+      give_up(error);
+      if (*range_.from < sure_from_) {
+        range_.from = sure_from_;
+        return count(transaction);
+      }
+      failure_ = std::current_exception();
+      chain_.reset();
+    }
+  }
+
+  void finish() {
+    if (failure_) {
+      std::rethrow_exception(failure_);
+    }
+    if (chain_ && *range_.from <= range_.end.value_or(Lsn::max())) {
+      counter().finish();
+    }
+  }
+
+ private:
+  ChangeCounter& counter() {
+    if (!counter_) {
+      counter_.emplace(ChangeStream(*chain_, range_, options_, source_.services()));
+    }
+    return *counter_;
+  }
+
+  void give_up(const InputError& error) const {
+    if (is_needed()) {
+      throw error;
+    }
+    source_.services().observer.note(fmt::format("rows are estimated: {}", error.what()));
+  }
+
+  Source& source_;
+  CommitRange range_;
+  DecodeOptions options_;
+  std::optional<Chain> chain_;
+  Lsn sure_from_;  // a failure before it costs only the counts up to it
+  std::optional<ChangeCounter> counter_;
+  std::exception_ptr failure_;
+};
 
 }  // namespace
 
@@ -187,39 +250,13 @@ void scan_transactions(Source& source, CommitRange range,
 
 void list_transactions(Source& source, CommitRange range, const std::vector<std::string>& tables,
                        const std::function<void(TransactionSummary&)>& visit) {
-  const bool needs_base = !tables.empty();
-  CommitRange counted = range;
-  std::optional<Chain> chain = chain_for_counting(source, counted, needs_base);
-  if (!chain) {
-    return scan_transactions(source, range, visit);
-  }
-  const DecodeOptions options{.tables = tables, .lob_limit = 0, .partial = true};
-  std::optional<ChangeCounter> counter;
-  std::exception_ptr failure;
-  const auto attempt = [&](auto step) {
-    try {
-      step();
-    } catch (const InputError&) {
-      if (needs_base) {
-        throw;
-      }
-      failure = std::current_exception();
-      counter.reset();
-    }
-  };
-  attempt([&] {
-    counter.emplace(ChangeStream(std::move(*chain), counted, options, source.services()));
-  });
-  scan_transactions(source, needs_base ? counted : range, [&](TransactionSummary& transaction) {
-    if (counter && transaction.commit.lsn >= *counted.from) {
-      attempt([&] { counter->count(transaction); });
-    }
-    visit(transaction);
-  });
-  if (failure) {
-    std::rethrow_exception(failure);
-  }
-  counter->finish();
+  ExactCounts counts(source, range, tables);
+  scan_transactions(source, counts.is_needed() ? counts.range() : range,
+                    [&](TransactionSummary& transaction) {
+                      counts.count(transaction);
+                      visit(transaction);
+                    });
+  counts.finish();
 }
 
 std::string sid_text(ByteView sid) {

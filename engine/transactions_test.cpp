@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "base/shared_files.hpp"
 #include "engine/scripted_database_test.hpp"
 
 namespace trnkit {
@@ -82,6 +83,19 @@ TEST(Transactions, WithoutABaseAreEstimatedLeavingOutIndexesAndRollbacks) {
   EXPECT_TRUE(found[1].estimated);
   EXPECT_THAT(found[1].changes.counts, ElementsAre(3, 1, 1, 0, 0));
   EXPECT_THROW(user_transactions(*source, {}, {"sales.u"}), InputError);
+}
+
+TEST(Transactions, InARealLogFileAreCountedFromItsStartAndNotFromTheDataFile) {
+  const auto folder = corpus_case("halloween");
+  if (!folder) {
+    GTEST_SKIP() << kNoSharedFiles;
+  }
+  ScriptedDatabase script;
+  const auto found = user_transactions(*script.open({.paths = {*folder}}), {}, {"Products"});
+  const auto update = std::ranges::find(found, TransactionId{0x7aa},
+                                        [](const auto& each) { return each.commit.transaction; });
+  ASSERT_NE(update, found.end());
+  EXPECT_THAT(update->changes.counts, ElementsAre(23, 0, 23, 0, 0));
 }
 
 TEST(Transactions, OneThatBeganBeforeTheLogHasNoDuration) {
