@@ -1,4 +1,4 @@
-find_package(Boost REQUIRED GLOBAL COMPONENTS iostreams)
+find_package(ZLIB REQUIRED GLOBAL)
 find_package(SQLite3 REQUIRED GLOBAL)
 find_package(PostgreSQL REQUIRED GLOBAL)
 find_package(nlohmann_json REQUIRED GLOBAL)
@@ -7,7 +7,7 @@ pkg_check_modules(MariaDB REQUIRED IMPORTED_TARGET GLOBAL libmariadb)
 pkg_check_modules(rdkafka REQUIRED IMPORTED_TARGET GLOBAL rdkafka)
 trnkit_folder(apply PUBLIC trnkit_changes
               PRIVATE SQLite::SQLite3 PostgreSQL::PostgreSQL PkgConfig::MariaDB ICU::uc
-                      Boost::iostreams PkgConfig::rdkafka PkgConfig::libzstd
+                      ZLIB::ZLIB PkgConfig::rdkafka PkgConfig::libzstd
                       nlohmann_json::nlohmann_json ${CMAKE_DL_LIBS} absl::flat_hash_map absl::time
               EXCLUDE "/apply/targets/parquet/")
 

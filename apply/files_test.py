@@ -14,8 +14,8 @@ from pathlib import Path
 from typing import Callable
 
 from output_support import (SHAPES, Database, Row, bag, fold_records, folder_of, generated,
-                            generated_databases, json_lines, kind_of, name_of, need, new_folder,
-                            quoted, real_databases, run, shop)
+                            generated_databases, join_companions, json_lines, kind_of, name_of,
+                            need, new_folder, quoted, real_databases, run, shop)
 
 SMALL_COMMITS = ("--file-size", "64K", "--file-interval", 0, "--batch-changes", 100)
 
@@ -40,16 +40,13 @@ def duckdb(script: str) -> list[Row]:
 
 def read_parquet(folder: Path) -> list[Row]:
     """Each file alone, since those before a row of Op T can have other types."""
-    script = """SET enable_geoparquet_conversion = false;
+    script = """SET enable_geoparquet_conversion = false; SET TimeZone = 'UTC';
         CREATE MACRO shown(v) AS CASE typeof(v)
             WHEN 'BLOB' THEN '\\x' || hex(TRY_CAST(v::VARCHAR AS BLOB))
             WHEN 'BOOLEAN' THEN (v::VARCHAR = 'true')::INT::VARCHAR ELSE v::VARCHAR END;\n"""
     for path in folder.rglob("*.parquet"):
         script += f"SELECT to_json(t) FROM (SELECT shown(COLUMNS(*)) FROM '{path}') t;\n"
     return duckdb(script)
-
-
-READERS: dict[str, Callable[[Path], list[Row]]] = {"csv": read_csv, "parquet": read_parquet}
 
 
 def limit_file_size(size: int) -> Callable[[], None]:
@@ -65,8 +62,11 @@ class Files(unittest.TestCase):
         for table in database.tables:
             columns = [column for column in table["columns"]
                        if form == "csv" or kind_of(column) not in SHAPES]
-            self.assertEqual(fold_records(table, columns, READERS[form](folder_of(out, table))),
-                             database.texts(table, columns), name_of(table))
+            folder = folder_of(out, table)
+            records = read_csv(folder) if form == "csv" else [
+                join_companions(record, columns) for record in read_parquet(folder)]
+            self.assertEqual(fold_records(table, columns, records), database.texts(table, columns),
+                             name_of(table))
 
     def check_databases(self, databases: list[Database], form: str, kills: int = 0) -> None:
         for database in databases:
@@ -90,7 +90,7 @@ class Files(unittest.TestCase):
 
     def test_a_full_disk_stops_the_run_and_the_next_resumes(self) -> None:
         database = generated("--workload", "orders", "--rows", 300, "--changes", 4000)
-        for form in READERS:
+        for form in ("csv", "parquet"):
             need("trnkit-parquet" if form == "parquet" else "trnkit")
             out = new_folder()
             for size in (200, 4000, 60000):
@@ -113,7 +113,8 @@ class Files(unittest.TestCase):
                 ewkt = f"'SRID=' || {quoted(name + '_srid')} || ';' || {quoted(name)}::VARCHAR"
                 self.assertEqual(bag(duckdb(f"SELECT json_array({ewkt}) FROM '{path}'")),
                                  bag([row[name]] for row in shop().rows(table)))
-        for logical in ("DECIMAL(19,4)", "TIMESTAMP", "DATE", "TIME'", "BOOLEAN", "GEOMETRY"):
+        for logical in ("DECIMAL(19,4)", "TIMESTAMP'", "TIMESTAMP WITH TIME ZONE", "DATE", "TIME'",
+                        "BOOLEAN", "GEOMETRY"):
             self.assertIn(logical, seen)
 
     def test_csv_for_people_has_a_heading_and_each_row(self) -> None:
@@ -140,7 +141,7 @@ class Files(unittest.TestCase):
                 emptied = any(record.get("Op") == "T" for record in records)
                 typed = {column["name"]: types.get(kind_of(column), "text")
                          for column in ([] if emptied else table["columns"])}
-                names = {name for record in records for name in record} | {"Op"}
+                names = {"Op", *(each["name"] for each in table["columns"])}.union(*records)
                 typed = {name: typed.get(name, "text") for name in names}
                 script += "CREATE TABLE t ({});\n".format(
                     ", ".join(f"{quoted(name)} {kind}" for name, kind in typed.items()))

@@ -21,6 +21,7 @@ import sys
 import tempfile
 import time
 import unittest
+from datetime import datetime, timedelta
 from decimal import Decimal
 from pathlib import Path
 from typing import Any, Iterable, Sequence
@@ -37,6 +38,7 @@ os.environ["XDG_CACHE_HOME"] = str(SCRATCH / "cache")
 CASES = Path(__file__).resolve().parents[2] / "shared/corpus/cases"
 CASE_NAMES = os.environ.get("OUTPUT_CASES", "halloween|stopat")
 BYTES = ("binary", "opaque")
+TIMES = ("time", "timestamp", "timestamp_offset")
 SHAPES = ("geometry", "geography")
 
 
@@ -97,8 +99,8 @@ def comparable(kind: str, text: str | None) -> Json:
         return None
     if kind in ("float32", "float64"):
         return struct.pack("f" if kind == "float32" else "d", float(text) + 0.0).hex()
-    if kind in ("time", "timestamp"):
-        return (text.rstrip("0").rstrip(".") if "." in text else text).replace("T", " ")
+    if kind in TIMES:
+        return re.sub(r"\.0*(?!\d)|(\.\d*[1-9])0*", r"\1", text).replace("T", " ")
     if kind == "decimal":
         return Decimal(text).as_integer_ratio()
     if kind in BYTES:
@@ -107,7 +109,20 @@ def comparable(kind: str, text: str | None) -> Json:
         return [float(number) for number in json.loads(text)]
     if kind == "variant":
         return "not NULL"
-    return text.replace("T", " ") if kind == "timestamp_offset" else text
+    return text
+
+
+def join_companions(record: Row, columns: list[Json]) -> Row:
+    """Puts the texts of a Parquet time, its seventh digit and its offset together again."""
+    for name in [column["name"] for column in columns if kind_of(column) in TIMES]:
+        if record.get(name) is not None:
+            whole, _, fraction = record[name].removesuffix("+00").partition(".")
+            zone = ""
+            if (offset := record.get(f"{name}_offset")) is not None:
+                whole = str(datetime.fromisoformat(whole) + timedelta(minutes=int(offset)))
+                zone = "{}{:02}:{:02}".format("+-"[int(offset) < 0], *divmod(abs(int(offset)), 60))
+            record[name] = f"{whole}.{fraction:0<6}{record.get(f'{name}_100ns') or ''}{zone}"
+    return record
 
 
 class Database:

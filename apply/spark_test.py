@@ -14,8 +14,8 @@ from typing import Any
 
 from pyspark.sql import SparkSession, Window, functions
 
-from output_support import (BYTES, SHAPES, Database, Json, bag, comparable, folder_of,
-                            generated_databases, kind_of, name_of, new_folder, real_databases)
+from output_support import (SHAPES, Database, Json, bag, comparable, folder_of, generated_databases,
+                            join_companions, kind_of, name_of, new_folder, real_databases)
 
 Frame = Any
 
@@ -24,11 +24,11 @@ def column_named(name: str) -> Any:
     return functions.col("`" + name.replace("`", "``") + "`")
 
 
-def as_text(column: Json) -> Any:
-    value = column_named(column["name"])
-    if kind_of(column) in BYTES:
-        return functions.concat(functions.lit("\\x"), functions.hex(value))
-    return (value.cast("int") if kind_of(column) == "boolean" else value).cast("string")
+def as_text(name: str, kind: str) -> Any:
+    value = column_named(name)
+    if kind == "binary":
+        return functions.concat(functions.lit("\\x"), functions.hex(value)).alias(name)
+    return (value.cast("int") if kind == "boolean" else value).cast("string").alias(name)
 
 
 def events_since_emptied(spark: SparkSession, folder: Path, table: Json) -> Frame:
@@ -53,7 +53,8 @@ def events_since_emptied(spark: SparkSession, folder: Path, table: Json) -> Fram
 
 
 def fold(events: Frame, table: Json, columns: list[Json]) -> list[Json]:
-    texts = [as_text(column) for column in columns]
+    names = {each["name"] + end for each in columns for end in ("", "_100ns", "_offset")}
+    texts = [as_text(name, kind) for name, kind in events.dtypes if name in names]
     is_delete = functions.coalesce(events.Op, functions.lit("I")) == "D"
     if not table["key"]:
         rows = events.where(~is_delete).select(texts).exceptAll(events.where(is_delete).select(texts))
@@ -72,7 +73,7 @@ class Spark(unittest.TestCase):
         settings = {"spark.master": "local[1]", "spark.ui.enabled": "false",
                     "spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1",
                     "spark.sql.shuffle.partitions": "1", "spark.sql.codegen.wholeStage": "false",
-                    "spark.log.level": "ERROR"}
+                    "spark.sql.session.timeZone": "UTC", "spark.log.level": "ERROR"}
         cls.spark = SparkSession.builder.config(map=settings).getOrCreate()
         cls.addClassCleanup(cls.spark.stop)
 
@@ -84,9 +85,11 @@ class Spark(unittest.TestCase):
                 with self.subTest(database, table=name_of(table)):
                     columns = [each for each in table["columns"] if kind_of(each) not in SHAPES]
                     events = events_since_emptied(self.spark, folder_of(out, table), table)
-                    rows = [[comparable(kind_of(column), text) for column, text in zip(columns, row)]
+                    rows = [join_companions(row.asDict(), columns)
                             for row in fold(events, table, columns)]
-                    self.assertEqual(bag(rows), database.texts(table, columns))
+                    self.assertEqual(bag([comparable(kind_of(each), row[each["name"]])
+                                          for each in columns] for row in rows),
+                                     database.texts(table, columns))
 
     def test_generated_databases(self) -> None:
         self.check_databases(generated_databases())

@@ -85,9 +85,11 @@ class Streams(unittest.TestCase):
         self.assertGreater(exposed, 0)
 
     def test_output_is_compressed_by_its_ending_and_never_replaces_a_backup(self) -> None:
-        plain, out = shop().run("changes"), new_folder()
+        database = generated("--workload", "orders", "--rows", 300, "--changes", 12000)
+        plain, out = database.run("changes"), new_folder()
+        self.assertGreater(len(plain), 4 << 20, "too little to be compressed in several pieces")
         for name in ("events.gz", "events.zst"):
-            shop().run("changes", "--output", out / name)
+            database.run("changes", "--output", out / name)
         self.assertEqual(gzip.decompress((out / "events.gz").read_bytes()).decode(), plain)
         self.assertEqual(run(need("zstd"), "-dc", out / "events.zst"), plain)
         with self.assertRaisesRegex(AssertionError, "would replace a backup"):

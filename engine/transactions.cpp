@@ -136,7 +136,8 @@ class ExactCounts {
     try {
       chain = source.inventory().chain_for_changes(range.from, range.end, !is_needed());
     } catch (const InputError& error) {
-      return give_up(error);
+      give_up(error);
+      return;
     }
     // An .ldf holds what led up to its data file, and that is what people come to look for.
     const Base::Facts& base = chain->base->facts();

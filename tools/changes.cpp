@@ -44,7 +44,7 @@ ChangeFeed open_feed(Source& source, const Window& window, DecodeOptions decode,
 
 int run_changes(const ChangesArguments& arguments) {
   const FollowOptions follow = arguments.follow.apply();
-  if (follow.enabled && !arguments.output.path().empty() && arguments.output.path() != "-") {
+  if (follow.enabled && !arguments.output.is_standard()) {
     throw UsageError("--output appears only when the run ends; with --follow, append with >>");
   }
   if (arguments.salvage && (follow.enabled || !arguments.input.source.state_folder.empty())) {
@@ -56,7 +56,7 @@ int run_changes(const ChangesArguments& arguments) {
   const DecodeOptions decode = arguments.decode.options();
   const std::unique_ptr<Encoder> encoder =
       make_event_encoder(arguments.output.format(), arguments.output.options(source, decode));
-  Output output(arguments.output.path());
+  Output output(arguments.output.path(), source.services().workers);
   const auto write = [&](ByteView text) { output.write(text); };
   if (arguments.salvage) {
     Salvage salvage(source, decode);

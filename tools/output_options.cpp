@@ -68,14 +68,14 @@ EncoderOptions OutputArguments::options(const Source& source, const DecodeOption
   return options;
 }
 
-Output::Output(const std::string& path) {
+Output::Output(const std::string& path, Workers& workers) {
   if (names_standard_output(path)) {
     return;
   }
   if (is_sql_server_file(path)) {
     throw UsageError("--output {} would replace a backup or database file", path);
   }
-  file_.emplace(path);
+  file_.emplace(path, workers);
 }
 
 void Output::write(ByteView bytes) { file_ ? file_->write(bytes) : print(bytes); }
@@ -87,8 +87,7 @@ void Output::finish() {
 }
 
 void declare_fine_times(Command& command, FileOptions& options) {
-  command.choice("--fine-times", options.fine_times, {"text", "nanos", "micros"},
-                 "parquet: times of seven digits (default: text; micros drops a digit)");
+  command.choice("--fine-times", options.fine_times, {"split", "nanos", "text"}, "parquet: a seventh digit goes in a column of its own, in nanoseconds, or in text");
 }
 
 void declare_kafka_access(Command& command, KafkaOptions& options) {

@@ -34,7 +34,7 @@ class OutputArguments {
 // A file or standard output. Throws UsageError rather than replace a backup.
 class Output {
  public:
-  explicit Output(const std::string& path);
+  Output(const std::string& path, Workers& workers);
 
   void write(ByteView bytes);
   void finish();

@@ -45,7 +45,7 @@ int run_rows(const RowsArguments& arguments) {
   Source source(arguments.input.apply(), console());
   const DecodeOptions decode = arguments.decode.options();
   const EncoderOptions options = arguments.output.options(source, decode);
-  Output output(arguments.output.path());
+  Output output(arguments.output.path(), source.services().workers);
   const std::optional<Lsn> cut = source.resolve(arguments.window).end;
   const auto salvage = arguments.salvage ? std::make_unique<Salvage>(source, decode) : nullptr;
   Snapshot snapshot = salvage ? salvage->snapshot(cut) : source.snapshot(cut, decode);
@@ -58,7 +58,7 @@ int run_rows(const RowsArguments& arguments) {
       salvage ? salvage->scan(snapshot, table) : snapshot.scan(table);
   if (format == "parquet") {
     const auto write = [&](ByteView bytes) { output.write(bytes); };
-    export_table(*scan, require_parquet(), {table, false, options, arguments.files, write},
+    export_table(*scan, require_parquet(), {table, false, options, arguments.files, write, &source.services().workers},
                  source.services());
   } else {
     write_lines(*scan, *make_row_encoder(format, table, options), source.services().workers,

@@ -305,14 +305,15 @@ TEST_F(Encoders, CsvForPeopleHasNoFormulasButKeepsNegativeNumbers) {
 TEST(OutputFiles, AnOlderFileStaysUntilTheNewOneIsFinished) {
   const std::string path = testing::TempDir() + "trnkit-output-" + std::to_string(getpid());
   std::ofstream(path) << "old";
-  OutputFile(path).write(std::string("abandoned"));
-  OutputFile file(path);
+  Workers workers(1);
+  OutputFile(path, workers).write(std::string("abandoned"));
+  OutputFile file(path, workers);
   file.write(std::string("finished"));
   EXPECT_EQ(std::filesystem::file_size(path), 3U);
   file.finish();
   EXPECT_EQ(std::filesystem::file_size(path), 8U);
   std::filesystem::remove(path);
-  EXPECT_THROW(OutputFile("/dev/full").write(std::string("x")), Error);
+  EXPECT_THROW(OutputFile("/dev/full", workers).write(std::string("x")), Error);
 }
 
 }  // namespace

@@ -4,13 +4,13 @@
 #include <filesystem>
 
 #include <absl/strings/match.h>
-#include <boost/iostreams/filter/gzip.hpp>
-#include <boost/iostreams/filter/zstd.hpp>
-#include <boost/iostreams/filtering_streambuf.hpp>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
+#include <zlib.h>
+#include <zstd.h>
 
+#include "base/buffer.hpp"
 #include "base/error.hpp"
 
 namespace trnkit {
@@ -20,21 +20,40 @@ namespace {
   throw Error("cannot write {}: {}", path, errno_text());
 }
 
-// Keeps its failure, since streams swallow exceptions while they close.
-struct DescriptorSink : boost::iostreams::sink {
-  std::streamsize write(const char* data, std::streamsize size) const {
-    try {
-      write_fully(descriptor, std::string_view(data, size), *path);
-    } catch (const Error&) {
-      *failure = std::current_exception();
-    }
-    return size;
-  }
+// Pieces are compressed apart and in parallel. Both formats read such a series as one stream.
+constexpr size_t kCompressedAtOnce = size_t{2} << 20;
 
-  int descriptor;
-  const std::string* path;
-  std::exception_ptr* failure;
-};
+Buffer as_zstd_frame(ByteView piece) {
+  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
+  ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
+  Buffer frame;
+  const MutableBytes room = frame.extend(ZSTD_compressBound(piece.size()));
+  const size_t size = ZSTD_compress2(context.get(), room.data(), room.size(), piece.data(), piece.size());
+  if (ZSTD_isError(size) != 0) {
+    throw Error("cannot compress the output: {}", ZSTD_getErrorName(size));
+  }
+  frame.shrink_to(size);
+  return frame;
+}
+
+Buffer as_gzip_member(ByteView piece) {
+  constexpr int kGzipWrapper = 16;
+  z_stream stream{.next_in = const_cast<u8*>(piece.data()), .avail_in = static_cast<uInt>(piece.size())};
+  Buffer member;
+  int result = deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + kGzipWrapper, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY);
+  if (result == Z_OK) {
+    stream.avail_out = deflateBound(&stream, piece.size());
+    stream.next_out = member.extend(stream.avail_out).data();
+    result = deflate(&stream, Z_FINISH);
+    member.shrink_to(stream.total_out);
+    deflateEnd(&stream);
+  }
+  if (result != Z_STREAM_END) {
+    throw Error("cannot compress the output: {}", zError(result));
+  }
+  return member;
+}
 
 }  // namespace
 
@@ -50,25 +69,20 @@ void write_fully(int descriptor, ByteView bytes, const std::string& path) {
 
 class OutputFile::Stream {
  public:
-  explicit Stream(const std::string& path) : path_(path) {
-    namespace io = boost::iostreams;
-    constexpr std::streamsize kBufferSize = 256 << 10;
-    open_descriptor();
+  Stream(const std::string& path, Workers& workers) : path_(path), compressed_(workers) {
     if (absl::EndsWithIgnoreCase(path, ".gz")) {
-      filters_.push(io::gzip_compressor(io::gzip::best_speed, kBufferSize), kBufferSize);
+      compress_ = as_gzip_member;
     } else if (absl::EndsWithIgnoreCase(path, ".zst")) {
-      filters_.push(io::zstd_compressor(io::zstd::best_speed, kBufferSize), kBufferSize);
-    } else {
-      return;
+      compress_ = as_zstd_frame;
     }
-    filters_.push(DescriptorSink{{}, descriptor_, &path_, &failure_}, kBufferSize);
+    open_descriptor();
   }
 
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
 
   ~Stream() {
-    filters_.set_auto_close(false);
+    
     close(descriptor_);
     if (!unfinished_.empty()) {
       unlink(unfinished_.c_str());
@@ -76,16 +90,26 @@ class OutputFile::Stream {
   }
 
   void write(ByteView bytes) {
-    if (filters_.empty()) {
+    if (compress_ == nullptr) {
       return write_fully(descriptor_, bytes, path_);
     }
-    filters_.sputn(bytes.chars().data(), std::ssize(bytes));
-    check();
+    while (!bytes.empty()) {
+      if (piece_.size() == kCompressedAtOnce) {
+        end_piece();
+      }
+      const size_t size = std::min(bytes.size(), kCompressedAtOnce - piece_.size());
+      piece_.append(bytes.first(size));
+      bytes = bytes.from(size);
+    }
   }
 
   void finish() {
-    filters_.reset();
-    check();
+    if (compress_ != nullptr) {
+      end_piece();
+    }
+    while (!compressed_.empty()) {
+      write_fully(descriptor_, compressed_.pop().view(), path_);
+    }
     if (close(std::exchange(descriptor_, -1)) != 0 ||
         (!unfinished_.empty() && rename(unfinished_.c_str(), destination_.c_str()) != 0)) {
       throw_cannot_write(path_);
@@ -110,9 +134,12 @@ class OutputFile::Stream {
     }
   }
 
-  void check() const {
-    if (failure_) {
-      std::rethrow_exception(failure_);
+  void end_piece() {
+    compressed_.push([compress = compress_, piece = std::exchange(piece_, Buffer(kCompressedAtOnce))] {
+      return compress(piece.view());
+    });
+    if (compressed_.full()) {
+      write_fully(descriptor_, compressed_.pop().view(), path_);
     }
   }
 
@@ -120,11 +147,12 @@ class OutputFile::Stream {
   std::string destination_;  // with links followed
   std::string unfinished_;
   int descriptor_ = -1;
-  std::exception_ptr failure_;
-  boost::iostreams::filtering_ostreambuf filters_;
+  Buffer (*compress_)(ByteView) = nullptr;
+  Buffer piece_;
+  OrderedTasks<Buffer> compressed_;
 };
 
-OutputFile::OutputFile(const std::string& path) : stream_(std::make_unique<Stream>(path)) {}
+OutputFile::OutputFile(const std::string& path, Workers& workers) : stream_(std::make_unique<Stream>(path, workers)) {}
 OutputFile::~OutputFile() = default;
 
 void OutputFile::write(ByteView bytes) { stream_->write(bytes); }

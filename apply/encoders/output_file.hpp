@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "base/bytes.hpp"
+#include "base/pipeline.hpp"
 
 namespace trnkit {
 
@@ -15,7 +15,7 @@ void write_fully(int descriptor, ByteView bytes, const std::string& path);
 // only at finish(), so a run that fails leaves nothing that could pass for its result.
 class OutputFile {
  public:
-  explicit OutputFile(const std::string& path);
+  OutputFile(const std::string& path, Workers& workers);
   ~OutputFile();
 
   void write(ByteView bytes);

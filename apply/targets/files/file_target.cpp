@@ -4,6 +4,7 @@
 
 #include <absl/container/flat_hash_map.h>
 
+#include "apply/background.hpp"
 #include "apply/encoders/key_changes.hpp"
 #include "apply/encoders/position.hpp"
 #include "apply/encoders/schema_json.hpp"
@@ -18,8 +19,8 @@ class FileTarget : public Target {
              Services services)
       : store_(std::move(folder), options.task, format),
         setting_{store_, nullptr, "." + format, {.srid = options.srid}, options.files},
-        services_(std::move(services)) {
-    date_folder(options.files.date_folders, 0);
+        services_(std::move(services)), adding_(services_.workers) {
+ date_folder(options.files.date_folders, 0);
   }
 
   Ledger peek() override { return store_.peek().task; }
@@ -31,13 +32,15 @@ class FileTarget : public Target {
   }
 
   void check_load(const std::vector<const Table*>& tables) override {
-    for (const Table* table : tables) {
-      folder_of(*table);
-    }
+    adding_.wait();
+ for (const Table* table : tables) {
+ folder_of(*table);
+ }
   }
 
   void begin_load(const Table& table, bool again) override {
-    folder_of(table).begin_load(table, again);
+    adding_.wait();
+ folder_of(table).begin_load(table, again);
   }
 
   unsigned load_lanes() const override { return services_.workers.threads(); }
@@ -57,18 +60,22 @@ class FileTarget : public Target {
     commit(slice.done());
   }
 
-  void apply(const ChangeRun& run) override { add(splitter_.split(run)); }
+  void apply(const ChangeRun& run) override {
+ adding_.run([this, run] { add(splitter_.split(run)); });
+ }
 
   bool restructure(const ChangeRun& run) override {
-    keeps_rows_ = true;
-    apply(run);
-    return keeps_rows_;
+    adding_.wait();
+ keeps_rows_ = true;
+ add(splitter_.split(run));
+ return keeps_rows_;
   }
 
   bool wants_commit(double seconds) const override { return seconds >= setting_.files.interval; }
 
   void commit(const Ledger& updates) override {
-    add(splitter_.finish());
+    adding_.wait();
+ add(splitter_.finish());
     std::vector<FileMove> moves;
     for (auto& [name, folder] : touched_) {
       folder.take_files(moves);
@@ -233,6 +240,7 @@ class FileTarget : public Target {
   size_t pending_ = 0;
   bool keeps_rows_ = true;
   bool warned_of_zone_ = false;
+  Background adding_;
 };
 
 }  // namespace

@@ -12,8 +12,8 @@ struct FileOptions {
   std::string date_folders;                   // such as YYYY/MM/DD; empty for none
   bool csv_header = false;
 
-  // How Parquet holds times of seven digits: "text", "nanos" or, dropping a digit, "micros".
-  std::string fine_times = "text";
+  // How Parquet holds times of seven digits or with an offset: "split", "nanos" or "text".
+  std::string fine_times = "split";
 };
 
 }  // namespace trnkit

@@ -26,6 +26,7 @@ struct TableFileSpec {
   const EncoderOptions& values;
   const FileOptions& files;
   std::function<void(ByteView)> write;
+  Workers* workers = nullptr;  // if given, `write` may be called on one of their threads
 };
 
 // "Op", "trnkit_commit_time" and "trnkit_position", each with underscores if the table has that

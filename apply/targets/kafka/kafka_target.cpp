@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 #include <zstd.h>
 
+#include "apply/background.hpp"
 #include "apply/encoders/messages.hpp"
 #include "apply/encoders/position.hpp"
 #include "apply/encoders/schema_json.hpp"
@@ -70,7 +71,7 @@ class KafkaTarget : public Target {
         format_(make_message_format(format_name_, options_)),
         sequencer_(options_),
         state_topic_(legal_topic(fmt::format("{}.position.{}", options_.server, options.task))),
-        client_(std::move(properties), services.observer) {}
+        client_(std::move(properties), services.observer), sending_(services.workers) {}
 
   Ledger peek() override {
     read_state();
@@ -129,6 +130,7 @@ class KafkaTarget : public Target {
 
   void commit(const Ledger& updates) override {
     send(sequencer_.finish());
+ sending_.wait();
     update_ledger(ledger_, updates);
     const std::string state = packed_if_large(nlohmann::json{
         {"version", kKafkaStateVersion},
@@ -166,11 +168,16 @@ class KafkaTarget : public Target {
   // An event that is not in the log, and so has no position.
   void send_event(const Table& table, Op op, const SchemaChange& ddl) {
     send({whole_run({{Commit{}}, {{.op = op, .table = &table, .ddl = &ddl}}}), true});
+    sending_.wait();
   }
 
   void send(const MessageRun& work) {
-    MessageWriter out(Framing::separate);
-    format_->write(work, out);
+    MessageWriter messages(Framing::separate);
+    format_->write(work, messages);
+    sending_.run([this, work, out = std::move(messages)] { produce_all(work, out); });
+  }
+
+  void produce_all(const MessageRun& work, const MessageWriter& out) {
     const KafkaTopic* topic = nullptr;
     const Table* table = nullptr;
     for (const Message& message : out.messages) {
@@ -236,6 +243,7 @@ class KafkaTarget : public Target {
   KafkaClient client_;
   Ledger ledger_;
   Ledger tables_by_topic_;
+  Background sending_;
 };
 
 }  // namespace

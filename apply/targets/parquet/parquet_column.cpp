@@ -60,6 +60,7 @@ ParquetColumn::ParquetColumn(std::string name, const ColumnType& type, const Tab
       break;
     case Neutral::time:
     case Neutral::timestamp:
+    case Neutral::timestamp_offset:
       choose_time_form(neutral, spec.files.fine_times);
       break;
     case Neutral::string:
@@ -81,10 +82,11 @@ ParquetColumn::ParquetColumn(std::string name, const ColumnType& type, const Tab
   }
 }
 
-// Microseconds lose the seventh digit. Nanoseconds end in 2262, and Spark refuses them.
+// Microseconds need a companion for the seventh digit. Nanoseconds end in 2262, and Spark refuses them.
 void ParquetColumn::choose_time_form(const NeutralType& neutral, const std::string& fine_times) {
   const bool is_fine = neutral.scale > 6;
-  if (is_fine && fine_times == "text") {
+  const bool is_instant = neutral.kind == Neutral::timestamp_offset;
+  if ((is_fine || is_instant) && fine_times == "text") {
     return;
   }
   const bool nanos = is_fine && fine_times == "nanos";
@@ -92,16 +94,22 @@ void ParquetColumn::choose_time_form(const NeutralType& neutral, const std::stri
   form_ = nanos ? Form::nanoseconds : Form::microseconds;
   physical_ = Physical::INT64;
   logical_ = neutral.kind == Neutral::time ? LogicalType::Time(false, unit)
-                                           : LogicalType::Timestamp(false, unit);
+                                           : LogicalType::Timestamp(is_instant, unit);
 }
 
-ParquetColumn ParquetColumn::srid_beside(std::string name, const ParquetColumn& spatial) {
-  const Table none;
-  const EncoderOptions values{.srid = spatial.srid_};
-  ParquetColumn column(std::move(name), {SqlType::integer}, {none, false, values, {}});
-  column.type_ = spatial.type_;
-  column.form_ = Form::srid;
-  return column;
+std::vector<ParquetColumn> ParquetColumn::companions(const TableFileSpec& spec) const {
+  std::vector<ParquetColumn> columns;
+  const auto add_if = [&](bool needed, const char* suffix, Form form) {
+    if (needed) {
+      columns.emplace_back(unused_column_name(spec.table, name_ + suffix), ColumnType{SqlType::integer}, spec);
+      columns.back().type_ = type_;
+      columns.back().form_ = form;
+    }
+  };
+  add_if(form_ == Form::wkb, "_srid", Form::srid);
+  add_if(form_ == Form::microseconds && type_.scale > 6, "_100ns", Form::seventh_digit);
+  add_if(type_.id == SqlType::datetimeoffset && form_ != Form::text_form, "_offset", Form::offset);
+  return columns;
 }
 
 parquet::schema::NodePtr ParquetColumn::node() const {
@@ -112,13 +120,13 @@ parquet::schema::NodePtr ParquetColumn::node() const {
 
 size_t ParquetColumn::add(const Cell& cell) {
   if (cell.state == CellState::null) {
-    levels_.push_back(0);
+    added_.levels.push_back(0);
     return sizeof(i16);
   }
   if (cell.state != CellState::value && cell.state != CellState::cut) {
     refuse_missing_value(name_, cell.state);
   }
-  const size_t start = values_.size();
+  const size_t start = added_.bytes.size();
   try {
     append_value(cell.bytes);
   } catch (InputError& error) {
@@ -129,26 +137,26 @@ size_t ParquetColumn::add(const Cell& cell) {
 }
 
 size_t ParquetColumn::add_number(i64 number) {
-  const size_t start = values_.size();
+  const size_t start = added_.bytes.size();
   append_number(number);
   return close_value(start);
 }
 
 size_t ParquetColumn::add_bytes(ByteView bytes) {
-  values_.append(bytes);
-  return close_value(values_.size() - bytes.size());
+  added_.bytes.append(bytes);
+  return close_value(added_.bytes.size() - bytes.size());
 }
 
 size_t ParquetColumn::close_value(size_t start) {
   constexpr size_t kLongestValue = (size_t{1} << 31) - (size_t{1} << 20);
-  const size_t length = values_.size() - start;
-  levels_.push_back(1);
+  const size_t length = added_.bytes.size() - start;
+  added_.levels.push_back(1);
   if (physical_ == Physical::BYTE_ARRAY) {
     if (length > kLongestValue) {
       throw InputError("column \"{}\" has a value too long for Parquet; use --lob limit:SIZE",
                        name_);
     }
-    lengths_.push_back(length);
+    added_.lengths.push_back(length);
   }
   return length + sizeof(i16);
 }
@@ -156,15 +164,15 @@ size_t ParquetColumn::close_value(size_t start) {
 void ParquetColumn::append_value(ByteView bytes) {
   switch (form_) {
     case Form::boolean:
-      return values_.append_value(bytes[0] != 0);
+      return added_.bytes.append_value(bytes[0] != 0);
     case Form::integer:
       return append_number(read_integer(bytes));
     case Form::decimal:
       return append_number(read_decimal(type_, bytes).units);
     case Form::floating:
       return physical_ == Physical::FLOAT
-                 ? values_.append_value(static_cast<float>(read_float(bytes)))
-                 : values_.append_value(read_float(bytes));
+                 ? added_.bytes.append_value(static_cast<float>(read_float(bytes)))
+                 : added_.bytes.append_value(read_float(bytes));
     case Form::days:
       return append_number(read_date_time(type_, bytes).days);
     case Form::microseconds:
@@ -172,15 +180,19 @@ void ParquetColumn::append_value(ByteView bytes) {
     case Form::nanoseconds:
       return append_number(i128{read_date_time(type_, bytes).unix_ticks()} * 100);
     case Form::utf8:
-      return append_utf8(values_, type_, bytes);
+      return append_utf8(added_.bytes, type_, bytes);
     case Form::bytes:
-      return values_.append(bytes);
+      return added_.bytes.append(bytes);
     case Form::text_form:
-      return append_text(values_, type_, bytes);
+      return append_text(added_.bytes, type_, bytes);
     case Form::variant_json:
-      return values_.append(native_json_value(type_, bytes, srid_));
+      return added_.bytes.append(native_json_value(type_, bytes, srid_));
     case Form::wkb:
       return append_shape(bytes);
+    case Form::seventh_digit:
+      return append_number(read_date_time(type_, bytes).ticks % 10);
+    case Form::offset:
+      return append_number(read_date_time(type_, bytes).offset);
     case Form::srid:
       return append_number(read_srid(type_, bytes, srid_));
   }
@@ -188,23 +200,23 @@ void ParquetColumn::append_value(ByteView bytes) {
 
 void ParquetColumn::append_number(i128 number) {
   if (physical_ == Physical::FIXED_LEN_BYTE_ARRAY) {
-    values_.append_value(__builtin_bswap64(static_cast<u64>(number >> 64)));
-    values_.append_value(__builtin_bswap64(static_cast<u64>(number)));
+    added_.bytes.append_value(__builtin_bswap64(static_cast<u64>(number >> 64)));
+    added_.bytes.append_value(__builtin_bswap64(static_cast<u64>(number)));
   } else if (physical_ == Physical::INT32 && number == static_cast<i32>(number)) {
-    values_.append_value(static_cast<i32>(number));
+    added_.bytes.append_value(static_cast<i32>(number));
   } else if (physical_ == Physical::INT64 && number == static_cast<i64>(number)) {
-    values_.append_value(static_cast<i64>(number));
+    added_.bytes.append_value(static_cast<i64>(number));
   } else {
     throw InputError("{}",
                      form_ == Form::nanoseconds
-                         ? "nanoseconds span only the years 1677 to 2262; use --fine-times text"
+                         ? "nanoseconds span only the years 1677 to 2262; leave out --fine-times"
                          : "a value has more digits than its type allows");
   }
 }
 
 void ParquetColumn::append_shape(ByteView bytes) {
   constexpr i32 kWgs84 = 4326;
-  append_ewkb(values_, type_, bytes, srid_, false);
+  append_ewkb(added_.bytes, type_, bytes, srid_, false);
   all_wgs84_ &= read_srid(type_, bytes, srid_) == kWgs84;
   all_simple_ &= !has_curves_or_measures(type_, bytes);
 }
@@ -212,39 +224,44 @@ void ParquetColumn::append_shape(ByteView bytes) {
 void ParquetColumn::write(parquet::ColumnWriter& writer) {
   BudgetedArray<parquet::ByteArray> strings;
   BudgetedArray<parquet::FixedLenByteArray> decimals;
-  const u8* next = values_.data();
+  const u8* next = ended_.bytes.data();
   switch (physical_) {
     case Physical::BOOLEAN:
-      write_values<parquet::BoolWriter>(writer, levels_, next);
+      write_values<parquet::BoolWriter>(writer, ended_.levels, next);
       break;
     case Physical::INT32:
-      write_values<parquet::Int32Writer>(writer, levels_, next);
+      write_values<parquet::Int32Writer>(writer, ended_.levels, next);
       break;
     case Physical::INT64:
-      write_values<parquet::Int64Writer>(writer, levels_, next);
+      write_values<parquet::Int64Writer>(writer, ended_.levels, next);
       break;
     case Physical::FLOAT:
-      write_values<parquet::FloatWriter>(writer, levels_, next);
+      write_values<parquet::FloatWriter>(writer, ended_.levels, next);
       break;
     case Physical::DOUBLE:
-      write_values<parquet::DoubleWriter>(writer, levels_, next);
+      write_values<parquet::DoubleWriter>(writer, ended_.levels, next);
       break;
     case Physical::FIXED_LEN_BYTE_ARRAY:
-      for (; next != values_.view().end(); next += kWideDecimalSize) {
+      for (; next != ended_.bytes.view().end(); next += kWideDecimalSize) {
         decimals.push_back(parquet::FixedLenByteArray(next));
       }
-      write_values<parquet::FixedLenByteArrayWriter>(writer, levels_, decimals.begin());
+      write_values<parquet::FixedLenByteArrayWriter>(writer, ended_.levels, decimals.begin());
       break;
     default:
       next = next != nullptr ? next : reinterpret_cast<const u8*>("");
-      for (const u32 length : lengths_) {
+      for (const u32 length : ended_.lengths) {
         strings.push_back({length, std::exchange(next, next + length)});
       }
-      write_values<parquet::ByteArrayWriter>(writer, levels_, strings.begin());
+      write_values<parquet::ByteArrayWriter>(writer, ended_.levels, strings.begin());
   }
-  levels_ = {};
-  lengths_ = {};
-  values_ = {};
+  ended_.levels.clear();
+  ended_.lengths.clear();
+  ended_.bytes.clear();
+}
+
+void ParquetColumn::release() {
+  added_ = {};
+  ended_ = {};
 }
 
 // Without "crs", GeoParquet means longitude and latitude on WGS 84; null means that it is not told.

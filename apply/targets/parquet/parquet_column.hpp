@@ -27,15 +27,18 @@ class ParquetColumn {
     variant_json,
     wkb,
     srid,
+    seventh_digit,
+    offset,
   };
 
   ParquetColumn(std::string name, const ColumnType& type, const TableFileSpec& spec);
 
-  // Well-known binary has no SRID, and GeoParquet has one for a whole column, so it goes beside.
-  static ParquetColumn srid_beside(std::string name, const ParquetColumn& spatial);
+  // The columns that go beside it, for what its logical type cannot hold: a shape's SRID, a time's
+  // seventh digit, an offset from UTC. They take the same cells.
+  std::vector<ParquetColumn> companions(const TableFileSpec& spec) const;
 
   const std::string& name() const { return name_; }
-  Form form() const { return form_; }
+  
   parquet::schema::NodePtr node() const;
 
   // These return about how many bytes they added.
@@ -43,12 +46,23 @@ class ParquetColumn {
   size_t add_number(i64 number);
   size_t add_bytes(ByteView bytes);
 
+  // Sets the values so far aside for write(), which another thread may call while more are added.
+  void end_row_group() { std::swap(added_, ended_); }
   void write(parquet::ColumnWriter& writer);
+
+  // Frees the buffers, which are otherwise kept for the next row group.
+  void release();
 
   // Its entry in GeoParquet's metadata; nothing if it is not spatial, or holds curves or measures.
   std::optional<std::string> geo_metadata() const;
 
  private:
+  struct Values {
+    BudgetedArray<i16> levels;  // 1 for a value, 0 for NULL
+    BudgetedArray<u32> lengths;
+    Buffer bytes;
+  };
+
   void choose_time_form(const NeutralType& neutral, const std::string& fine_times);
   void append_value(ByteView bytes);
   void append_number(i128 number);
@@ -62,9 +76,8 @@ class ParquetColumn {
   parquet::Type::type physical_ = parquet::Type::BYTE_ARRAY;
   std::shared_ptr<const parquet::LogicalType> logical_;
 
-  BudgetedArray<i16> levels_;  // 1 for a value, 0 for NULL
-  BudgetedArray<u32> lengths_;
-  Buffer values_;
+  Values added_;
+  Values ended_;
   bool all_wgs84_ = true;
   bool all_simple_ = true;
 };

@@ -4,6 +4,7 @@
 #include <arrow/util/key_value_metadata.h>
 #include <parquet/file_writer.h>
 
+#include "apply/background.hpp"
 #include "apply/encoders/csv_row.hpp"
 #include "apply/encoders/position.hpp"
 #include "apply/targets/parquet/parquet_column.hpp"
@@ -73,18 +74,23 @@ class ParquetFile : public TableFile {
       const Column& column = spec.table.columns[place];
       columns_.emplace_back(column.name, column.type, spec);
       sources_.push_back(place);
-      if (columns_.back().form() == ParquetColumn::Form::wkb) {
-        const std::string name = unused_column_name(spec.table, column.name + "_srid");
-        columns_.push_back(ParquetColumn::srid_beside(name, columns_.back()));
+      for (ParquetColumn& companion : columns_.back().companions(spec)) {
+        columns_.push_back(std::move(companion));
         sources_.push_back(place);
       }
     }
     open_writer(spec);
-  }
+ if (spec.workers != nullptr) {
+ writing_.emplace(*spec.workers);
+ }
+ }
 
   ParquetFile(const ParquetFile&) = delete;
   ParquetFile& operator=(const ParquetFile&) = delete;
-  ~ParquetFile() override { sink_->abandon(); }
+  ~ParquetFile() override {
+ writing_.reset();
+ sink_->abandon();
+ }
 
   void add(const RowStamp& stamp, std::span<const Cell> cells) override {
     ParquetColumn* column = columns_.data();
@@ -98,23 +104,19 @@ class ParquetFile : public TableFile {
     for (const size_t source : sources_) {
       pending_ += column++->add(cells.empty() ? Cell{} : cells[source]);
     }
-    if (pending_ >= row_group_size_) {
-      flush();
-    }
+    if (++rows_ == kMostGroupRows || pending_ >= row_group_size_) {
+ end_row_group();
+ }
   }
 
   size_t pending() const override { return pending_; }
 
   void flush() override {
-    if (std::exchange(pending_, 0) == 0) {
-      return;
+    end_row_group();
+    if (writing_) {
+      writing_->wait();
     }
-    parquet::RowGroupWriter* group = writer_->AppendRowGroup();
-    for (ParquetColumn& column : columns_) {
-      column.write(*group->NextColumn());
-    }
-    group->Close();
-    sink_->drain();
+    std::ranges::for_each(columns_, &ParquetColumn::release);
   }
 
   void finish() override {
@@ -138,9 +140,34 @@ class ParquetFile : public TableFile {
   }
 
  private:
+  static constexpr size_t kMostGroupRows = 122'880;  // DuckDB's unit of parallel work
+
+  void end_row_group() {
+    if (writing_) {
+      writing_->wait();
+    }
+    pending_ = 0;
+    if (std::exchange(rows_, 0) == 0) {
+      return;
+    }
+    std::ranges::for_each(columns_, &ParquetColumn::end_row_group);
+    writing_ ? writing_->run([this] { write_row_group(); }) : write_row_group();
+  }
+
+  void write_row_group() {
+    parquet::RowGroupWriter* group = writer_->AppendRowGroup();
+    for (ParquetColumn& column : columns_) {
+      column.write(*group->NextColumn());
+    }
+    group->Close();
+    sink_->drain();
+  }
+
   void open_writer(const TableFileSpec& spec) {
+    constexpr i64 kPageSize = 256 << 10;  // stays in the cache until it is compressed
     parquet::WriterProperties::Builder properties;
     properties.compression(parquet::Compression::SNAPPY)->disable_dictionary();
+    properties.data_pagesize(kPageSize);
     properties.enable_store_decimal_as_integer()->disable_write_page_index();
     parquet::schema::NodeVector nodes;
     for (const ParquetColumn& column : columns_) {
@@ -166,7 +193,9 @@ class ParquetFile : public TableFile {
   std::vector<size_t> sources_;  // the cell of each column after the stamp's
   std::unique_ptr<parquet::ParquetFileWriter> writer_;
   size_t pending_ = 0;
-  size_t row_group_size_ = std::min(size_t{32} << 20, memory_limit() / 16);
+  size_t rows_ = 0;
+  size_t row_group_size_ = std::min(size_t{32} << 20, memory_limit() / 32);
+  std::optional<Background> writing_;
 };
 
 std::unique_ptr<TableFile> make_parquet_file(const TableFileSpec& spec) {
