@@ -257,6 +257,11 @@ Line Lineage::only_line(const std::string& database, const std::string& fork) co
     tips.push_back(line.back());
   }
   if (const std::set<std::string> names = names_of(tips); names.size() > 1) {
+    const auto is_kin = [&](const Branch* tip) { return tip->family == tips[0]->family; };
+    if (!unreadable_.empty() && std::ranges::all_of(tips, is_kin)) {
+      throw InputError("{}; without it, nothing shows that these are one database: {}",
+                       unreadable_.front().message, absl::StrJoin(names, ", "));
+    }
     throw UsageError("the input holds several databases; choose one with --database: {}",
                      absl::StrJoin(names, ", "));
   }

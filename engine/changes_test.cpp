@@ -154,6 +154,55 @@ TEST(AcceleratedRecovery, ARowThatIsRolledBackInTwoStepsIsTheCommittedOne) {
   EXPECT_THAT(row_lines(server.open()->snapshot({}, {})), ElementsAre("t +1,committed"));
 }
 
+TEST(AcceleratedRecovery, ARollbackWithCompensationsHidesNoRowThatLooksTheSame) {
+  ScriptedDatabase server({.accelerated_recovery = true});
+  server.db.full_backup();
+  testdata::Transaction transaction = server.db.begin();
+  server.db.create_table({.name = "dbo.h", .columns = {{"id", "int"}}});
+  transaction.insert("dbo.h", {7});
+  const size_t savepoint = transaction.savepoint();
+  transaction.insert("dbo.h", {7});
+  transaction.roll_back_to(savepoint);
+  transaction.commit();
+  server.db.log_backup();
+  EXPECT_THAT(row_lines(server.open()->snapshot({}, {})), ElementsAre("h +7"));
+}
+
+TEST_F(Decoding, StorageThatCannotBeReadStopsOnlyThoseWhoWantItsTable) {
+  const testdata::ColumnDef id{"id", "int"};
+  const testdata::ColumnDef file{.name = "f", .type = "varbinary(max)", .filestream = true};
+  const std::vector<std::pair<testdata::TableDef, std::string>> tables{
+      {{.name = "dbo.cs", .columns = {id}, .columnstore = true}, "columnstore"},
+      {{.name = "dbo.mem", .columns = {id}, .memory_optimized = true}, "memory-optimized"},
+      {{.name = "dbo.fs", .columns = {id, file}}, "FILESTREAM"}};
+  for (const auto& [table, reason] : tables) {
+    db.create_table(table);
+  }
+  const Lsn later = commit([](auto& tx) { tx.remove("dbo.t", 0); }).begin_lsn;
+  for (const auto& [table, reason] : tables) {
+    const DecodeOptions only{.tables = {table.name}};
+    const auto names_it = ThrowsMessage<InputError>(testing::AllOf(
+        HasSubstr(table.name + " at 0000"), HasSubstr(reason), HasSubstr("--exclude-table")));
+    EXPECT_THAT([&] { changes(only); }, names_it);
+    EXPECT_THAT([&] { changes(only, {later}); }, names_it);
+    EXPECT_THAT([&] { rows(only); }, names_it);
+  }
+  EXPECT_THAT(changes({.excluded_tables = {"cs", "mem", "fs"}}), ElementsAre("t -1,a"));
+}
+
+TEST_F(Decoding, MaskedAndEncryptedColumnsAreMarkedAndReadAsStored) {
+  db.create_table({.name = "dbo.secret",
+                   .columns = {{.name = "m", .type = "varchar(9)", .masked = true},
+                               {.name = "e", .type = "varbinary(99)", .encrypted = true}}});
+  commit([](auto& tx) { tx.insert("dbo.secret", {"clear", "\x01\xfe"}); });
+  EXPECT_THAT(changes(), ElementsAre("secret create", "secret +clear,0x01FE"));
+  const auto source = open();
+  const Snapshot snapshot = source->snapshot({}, {.tables = {"secret"}});
+  const std::vector<Column>& columns = snapshot.tables().at(0)->columns;
+  EXPECT_TRUE(columns[0].masked && !columns[0].encrypted);
+  EXPECT_TRUE(columns[1].encrypted && !columns[1].masked);
+}
+
 TEST_F(Decoding, ARewriteBesideAnAddedColumnIsNoChange) {
   commit([](auto& tx) {
     tx.add_column("dbo.t", {"n", "int"});

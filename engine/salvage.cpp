@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <absl/strings/str_join.h>
+
 #include "base/error.hpp"
 #include "engine/intact_log.hpp"
 #include "logparse/pages/shadow_page.hpp"
@@ -100,9 +102,9 @@ class Salvage::Legs {
         }
         has_matched_ = true;
         go_on_from(healer);
-      } catch (const UsageError&) {  // a table need not exist in every stretch
+      } catch (const UsageError& error) {  // a table need not exist in every stretch
         if (start_of(healer) == end_ && !has_matched_) {
-          throw;
+          salvage_.note_unless_nothing_is_lost(error);
         }
         go_on_from(healer);
       } catch (const InputError& error) {
@@ -222,6 +224,9 @@ Snapshot Salvage::snapshot(std::optional<Lsn> cut) {
       }
     } catch (const InputError& error) {
       note(nullptr, failure = error.what());
+    } catch (const UsageError& error) {
+      note_unless_nothing_is_lost(error);
+      failure = absl::StrJoin(losses_.others, "; ");
     }
   }
   throw InputError("nothing can be salvaged: {}", failure);
@@ -235,6 +240,14 @@ std::unique_ptr<TableScan> Salvage::scan(Snapshot& snapshot, const Table& table)
     note(&table, error.what());
   }
   return std::make_unique<Scan>(*this, std::move(all));
+}
+
+// A name that matches nothing may be that of a table whose catalog rows are lost.
+void Salvage::note_unless_nothing_is_lost(const UsageError& error) {
+  if (losses_.empty() && holes_.empty()) {
+    throw UsageError(error);
+  }
+  note(nullptr, error.what());
 }
 
 void Salvage::note_holes(Lsn from, Lsn end) {

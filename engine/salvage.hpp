@@ -8,6 +8,7 @@
 #include <map>
 #include <mutex>
 
+#include "base/error.hpp"
 #include "engine/source.hpp"
 
 namespace trnkit {
@@ -43,6 +44,7 @@ class Salvage {
   Chain chain_from(size_t base);
   void note_holes(Lsn from, Lsn end);
   void note(const Table* table, std::string_view why);
+  void note_unless_nothing_is_lost(const UsageError& error);
   void drop_undecodable(ChangeBatch& batch);
 
   Services services_;

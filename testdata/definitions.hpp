@@ -44,7 +44,10 @@ struct ColumnDef {
   bool identity = false;
   bool sparse = false;
   u32 collation = kLatin1Collation;
-  Datum fill;  // for an added column: what the rows that exist get
+  bool masked = false;
+  bool encrypted = false;   // Always Encrypted; its type must be varbinary
+  bool filestream = false;  // only the catalog says so
+  Datum fill;               // for an added column: what the rows that exist get
 };
 
 struct IndexDef {
@@ -65,6 +68,8 @@ struct TableDef {
   RowCompression compression = RowCompression::none;
   bool vardecimal = false;
   bool cdc = false;
+  bool columnstore = false;  // only the catalog says so, of this and the next
+  bool memory_optimized = false;
 
   // The first value of each partition but the first. They divide the first column, an integer.
   std::vector<i64> partition_boundaries;

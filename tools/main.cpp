@@ -49,6 +49,7 @@ void keep_freed_memory() {
 int main(int argc, char** argv) {
   keep_freed_memory();
   std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on file size is an error like a full disk
   const auto report = [&](const std::exception& error) {
     trnkit::console().say("error: ", trnkit::without_passwords(error.what(), {argv, argv + argc}));
   };

@@ -36,7 +36,7 @@ void read_unit(const PageStore& store, ObjectId table, const std::string& unit, 
     const ShadowPage& page = store.read(id, scratch);
     const bool known = page.fault() == PageFault::none || page.fault() == PageFault::newer_than_log;
     if (!known && gaps.unknown_page.empty()) {
-      gaps = {true, fmt::format("catalog page {} {}", id, describe(page.fault()))};
+      gaps = {true, "catalog " + store.explain(id, page.fault())};
     }
     for (size_t slot = 0; slot < page.slot_count(); ++slot) {
       const ByteView row = page.row(slot);

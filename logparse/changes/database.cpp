@@ -19,7 +19,7 @@ const ShadowPage* Database::read_data_page(PageId id, RowsetId rowset, ShadowPag
     return nullptr;
   }
   if (page.fault() != PageFault::none) {
-    throw InputError("page {} {}", id, describe(page.fault()));
+    throw InputError("{}", pages.explain(id, page.fault()));
   }
   if (page.type() != PageType::data) {
     return nullptr;

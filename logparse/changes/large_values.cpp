@@ -37,7 +37,7 @@ ByteView LargeValueReader::fragment(Rid rid, Lsn lsn, u64 blob) {
     page_id_ = rid.page;
   }
   if (!page_->knows(rid.slot) || page_->fault() == PageFault::newer_than_log) {
-    throw InputError("page {} {}", rid.page, describe(page_->fault()));
+    throw InputError("{}", pages_.explain(rid.page, page_->fault()));
   }
   if (!is_part(page_->row(rid.slot))) {
     throw InputError("slot {} of page {} is no part of the value", rid.slot, rid.page);

@@ -9,6 +9,15 @@
 #include "logparse/pages/saved_base.hpp"
 
 namespace trnkit {
+namespace {
+
+bool takes_back(const Record& compensation, const Held& change) {
+  const Operation operation = compensation.operation();
+  return operation >= Operation::insert_rows && operation <= Operation::modify_columns &&
+         change.is_row() && compensation[record::row::kRowset] == change.rowset->id;
+}
+
+}  // namespace
 
 void ReplayRequest::track_from_start(const UntrackedUnits& missed) {
   const size_t known = always_tracked.size();
@@ -225,7 +234,7 @@ void Replayer::pass_over(const Record& record, AllocationUnit* unit) {
 // The page is unknown from here on, which stops whoever needs it. But a record that does not fit
 // also means that others are missing, so it stops a stream even if no later one needs the page.
 void Replayer::report_fault(const Record& record, const AllocationUnit& unit, PageFault fault) {
-  const std::string message = fmt::format("page {} {}", record.page(), describe(fault));
+  const std::string message = database_->pages.explain(record.page(), fault);
   if (unit.role == AllocationUnit::Role::catalog) {
     if (database_->pages.is_before_end_of_base()) {
       reload_catalog_at_ = request_.chain.base->facts().end;
@@ -272,7 +281,12 @@ void Replayer::compensate(const Record& record) {
   }
   const Lsn last_kept = record[record::kPreviousLsn];
   if (transaction->uses_adr) {
-    database_->aborted.add(*transaction, transaction->held_until(last_kept));
+    // The change that this record itself takes back leaves nothing on the page.
+    size_t first = transaction->held_until(last_kept);
+    if (first < transaction->held.size() && takes_back(record, transaction->held[first])) {
+      ++first;
+    }
+    database_->aborted.add(*transaction, first);
   }
   transaction->roll_back_to(last_kept);
 }

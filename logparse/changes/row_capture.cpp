@@ -86,7 +86,7 @@ PageFault RowCapture::change_row(const Record& record, const AllocationUnit& uni
     change.op = is_modify(record) ? Op::update : Op::remove;
     change.flags |= Held::unknown;
     transaction.needs_review = true;
-    const std::string why = fmt::format("page {} {}", record.page(), describe(page.fault()));
+    const std::string why = database_.pages.explain(record.page(), page.fault());
     transaction.hold(change, is_modify(record) ? record.elements().skip(kKeyElement).next() : old,
                      why);
     return database_.pages.apply(record, page);

@@ -73,6 +73,14 @@ ShadowPage& PageStore::place_for(PageId id) {
   return *recent_;
 }
 
+std::string PageStore::explain(PageId id, PageFault fault) const {
+  if (fault == PageFault::not_in_base || fault == PageFault::broken_chain ||
+      fault == PageFault::contradicted) {
+    return fmt::format("page {} of {} {}", id, chain_.base->facts().name, describe(fault));
+  }
+  return fmt::format("page {} {}", id, describe(fault));
+}
+
 void PageStore::evict(PageId id) {
   pages_.remove(id);
   recent_ = nullptr;

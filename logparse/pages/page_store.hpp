@@ -72,6 +72,9 @@ class PageStore {
   // The base's own copy, whatever its moment. False if it has none.
   bool read_base(PageId id, ShadowPage& out) const { return history_.read_base(id, out); }
 
+  // "page 1:23 was ...", naming the base where that is at fault.
+  std::string explain(PageId id, PageFault fault) const;
+
   const SavedBase* saved_base() const { return history_.saved_base(); }
 
   // Null unless the page is kept here.

@@ -40,8 +40,7 @@ const char* describe(PageFault fault) {
     case PageFault::none:
       return "has a row that neither the base nor the log spells out";
     case PageFault::not_in_base:
-      return "is not in the base, or is damaged there; give a full backup, or all of the data "
-             "files";
+      return "is missing or damaged; use another copy, or give all of the data files";
     case PageFault::reused:
       return "was reused before the base was taken; give an older base";
     case PageFault::unlogged:

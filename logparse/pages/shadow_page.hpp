@@ -108,7 +108,9 @@ class ShadowPage {
   static constexpr u32 kUnknown = ~u32{0};
 
   // Rows grow from the block's start, and slots from its end.
-  Slot& entry(size_t slot) const { return reinterpret_cast<Slot*>(block_ + capacity_)[-1 - slot]; }
+  Slot& entry(size_t slot) const {
+    return *(reinterpret_cast<Slot*>(block_ + capacity_) - 1 - slot);
+  }
   void reserve(size_t bytes, size_t slots) {
     if (used_ + bytes + (slots_ + slots) * sizeof(Slot) > capacity_) [[unlikely]] {
       repack(bytes + slots * sizeof(Slot));

@@ -9,10 +9,10 @@
 namespace trnkit {
 namespace {
 
-void require_map(const ShadowPage& page, PageId id, PageType type) {
+void require_map(const PageStore& store, const ShadowPage& page, PageId id, PageType type) {
   // A map from a file that was copied while open is only as doubtful as the pages that it lists.
   if (page.fault() != PageFault::none && page.fault() != PageFault::newer_than_log) {
-    throw InputError("allocation page {} {}", id, describe(page.fault()));
+    throw InputError("allocation {}", store.explain(id, page.fault()));
   }
   if (page.type() != type) {
     throw InputError("page {} is damaged: it should be an allocation page", id);
@@ -44,7 +44,7 @@ void add_listed_pages(const ShadowPage& iam, std::vector<PageId>& pages) {
 bool AllocatedPages::contains(PageId id) {
   if (const PageId pfs_id = allocation::pfs_page_of(id); pfs_id != pfs_id_) {
     pfs_ = &store_.read(pfs_id, scratch_);
-    require_map(*pfs_, pfs_id, PageType::pfs);
+    require_map(store_, *pfs_, pfs_id, PageType::pfs);
     pfs_id_ = pfs_id;
   }
   const u8 state = pfs_->row(0)[allocation::kMapOffset + id.page % allocation::kPagesPerPfs];
@@ -60,7 +60,7 @@ std::vector<PageId> pages_of_unit(const PageStore& store, PageId first_iam) {
       throw InputError("allocation page {} is damaged: its chain runs in a circle", id);
     }
     const ShadowPage& iam = store.read(id, scratch);
-    require_map(iam, id, PageType::iam);
+    require_map(store, iam, id, PageType::iam);
     add_listed_pages(iam, pages);
     id = iam.header()[page::kNext];
   }

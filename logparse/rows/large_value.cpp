@@ -29,6 +29,10 @@ class LargeValueReader {
     node = node.first(node[plain_row::kFixedEnd]);
     switch (const lob_fragment::Type type = node[lob_fragment::kType]) {
       case data:
+        // A root has too few links for repeats to blow a value up.
+        if (depth > 1 && !seen_.insert(rid).second) {
+          fail(rid, "is reached twice");
+        }
         append(node.from(lob_fragment::kData));
         return true;
       case small_root:
@@ -39,7 +43,7 @@ class LargeValueReader {
       case interior:
       case large_root:
       case old_large_root: {
-        if (depth > kDeepestTree || !inner_nodes_.insert(rid).second) {
+        if (depth > kDeepestTree || !seen_.insert(rid).second) {
           fail(rid, "is reached twice, or lies too deep");
         }
         const bool wide = type == interior;
@@ -91,7 +95,7 @@ class LargeValueReader {
   Buffer& out_;
   size_t start_;
   size_t enough_;
-  absl::flat_hash_set<Rid> inner_nodes_;
+  absl::flat_hash_set<Rid> seen_;
 };
 
 bool is_text_pointer(ByteView pointer) { return pointer.size() == lob_pointer::kTextPointerSize; }

@@ -145,10 +145,13 @@ TEST_F(LargeValues, TreesJoinInOrderWhicheverWayDeepOffsetsCount) {
   add(1, 3, "ab");
   add(2, 3, "cde");
   add_interior(3, {{2, 1}, {5, 2}});
-  add_interior(4, {{3, 2}, {5, 1}});
-  add_interior(5, {{13, 2}});
+  add(7, 3, "fgh");
+  add(8, 3, "ij");
+  add(9, 3, "klm");
+  add_interior(4, {{3, 7}, {5, 8}});
+  add_interior(5, {{13, 9}});
   add_interior(6, {{5, 3}, {10, 4}, {13, 5}});
-  EXPECT_EQ(read(text_pointer(6)), "abcdecdeabcde");
+  EXPECT_EQ(read(text_pointer(6)), "abcdefghijklm");
   EXPECT_EQ(read(text_pointer(6), 3), "abcde");
 }
 
@@ -171,6 +174,9 @@ TEST_F(LargeValues, CyclesAndWrongLengthsAreRefused) {
   add_interior(3, {{3, 1}});
   EXPECT_THROW(read(text_pointer(2)), InputError);
   EXPECT_THROW(read(text_pointer(3)), InputError);
+  add_interior(4, {{2, 1}, {4, 1}});
+  add_interior(5, {{4, 4}});
+  EXPECT_THROW(read(text_pointer(5)), InputError);
 }
 
 }  // namespace

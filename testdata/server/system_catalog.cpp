@@ -203,7 +203,8 @@ void SystemCatalog::describe_objects(const TableState& table, CatalogRows& rows)
         {object, name, table.schema_id, 0,
          status | (table.def.cdc && parent == 0 ? kTrackedByCdc : 0), type, parent, 1,
          parent == 0 ? table.last_column_id : 0, table.created,
-         parent == 0 ? table.modified : table.created, 0});
+         parent == 0 ? table.modified : table.created,
+         table.def.memory_optimized ? sys::schobjs::kMemoryOptimized : 0});
   };
   add_object(id, table.shape->name, table.is_system ? "S " : "U ", 0);
   if (!table.def.key.empty() && !table.is_system) {
@@ -227,7 +228,7 @@ void SystemCatalog::describe_columns(const TableState& table, CatalogRows& rows)
     const ColumnType& type = table.shape->columns[i].type;
     const u32 status = (column.nullable ? 0 : kNotNull) | (column.identity ? kIdentity : 0) |
                        (type.collation != 0 || fixed_width(type) == 0 ? kAnsiPadded : 0) |
-                       (column.sparse ? kSparse : 0);
+                       (column.sparse ? kSparse : 0) | (column.filestream ? kFilestream : 0);
     const Datum counter = column.identity ? encode_plain(type, "1") + encode_plain(type, "1") +
                                                 encode_plain(type, "1") + '\0'
                                           : Datum();
@@ -235,6 +236,11 @@ void SystemCatalog::describe_columns(const TableState& table, CatalogRows& rows)
         {number_of(table.id), 0, table.column_ids[i], column.name, storage_type(type),
          user_type_of(type), type.length, type.precision, type.scale, type.collation, status,
          type.length == ColumnType::kMax ? 8000 : type.length, 0, 0, 0, counter});
+    if (column.masked || column.encrypted) {
+      add(rows, sys::objvalues::kObject,
+          {column.masked ? sys::objvalues::kMaskClass : sys::objvalues::kEncryptionClass,
+           number_of(table.id), table.column_ids[i], 0, "int:1", nullptr});
+    }
   }
 }
 
@@ -247,7 +253,8 @@ void SystemCatalog::describe_index(const TableState& table, i32 index,
   add(rows, kObject,
       {number_of(table.id), index, index == 0 ? Datum() : ordering.name,
        kIsIndex | (unique ? kUnique : 0) | (unique && ordering.primary ? kPrimaryKey : 0), 0, 0,
-       std::min(index, 2), 0, 1, 0, table.partitions.size() == 1 ? number_of(rowset) : 0});
+       table.def.columnstore && index < 2 ? kClusteredColumnstore : std::min(index, 2), 0, 1, 0,
+       table.partitions.size() == 1 ? number_of(rowset) : 0});
   for (size_t i = 0; i < ordering.columns.size(); ++i) {
     add(rows, sys::iscols::kObject,
         {number_of(table.id), index, i + 1, 1 | sys::iscols::kIndexColumn,
