@@ -116,6 +116,8 @@ def join_companions(record: Row, columns: list[Json]) -> Row:
     """Puts the texts of a Parquet time, its seventh digit and its offset together again."""
     for name in [column["name"] for column in columns if kind_of(column) in TIMES]:
         if record.get(name) is not None:
+            if record[name].isdigit():  # Spark has no time of day
+                record[name] = str((datetime.min + timedelta(microseconds=int(record[name]))).time())
             whole, _, fraction = record[name].removesuffix("+00").partition(".")
             zone = ""
             if (offset := record.get(f"{name}_offset")) is not None:

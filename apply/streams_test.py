@@ -7,6 +7,7 @@ import json
 import os
 import pty
 import re
+import shutil
 import signal
 import subprocess
 import unittest
@@ -94,6 +95,17 @@ class Streams(unittest.TestCase):
         self.assertEqual(run(need("zstd"), "-dc", out / "events.zst"), plain)
         with self.assertRaisesRegex(AssertionError, "would replace a backup"):
             shop().run("changes", "--output", next(Path(shop().paths[0]).rglob("*.trn")))
+
+    def test_what_came_before_damage_is_kept_under_another_name(self) -> None:
+        damaged, out = shutil.copytree(shop().paths[0], new_folder() / "damaged"), new_folder()
+        with max(damaged.glob("*.trn")).open("r+b") as log:
+            log.seek(log.seek(0, os.SEEK_END) // 1024 * 512)
+            log.write(b"damage" * 1000)
+        with self.assertRaisesRegex(AssertionError, "gave 3: .* is in .*events.partial"):
+            run(TRNKIT, "changes", damaged, "--output", out / "events")
+        self.assertEqual(os.listdir(out), ["events.partial"])
+        kept = (out / "events.partial").read_text(encoding="utf-8")
+        self.assertTrue(kept.endswith("}\n") and shop().run("changes").startswith(kept))
 
     def test_look_ups_from_a_file_saved_on_windows_keep_their_lines(self) -> None:
         lines = "\ufeff2026-03-14 10:00\r\n03/04/2026\r\n14.03.2026 10:00\r\n"

@@ -12,6 +12,23 @@ install(TARGETS ${libraries} EXPORT trnkit ARCHIVE DESTINATION ${CMAKE_INSTALL_L
         INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/trnkit)
 install(EXPORT trnkit NAMESPACE trnkit:: FILE trnkitTargets.cmake DESTINATION ${package_folder})
 
+# The public headers are these and what they include.
+set(pending engine/source.hpp engine/start_point.hpp engine/transactions.hpp engine/undo.hpp
+            logparse/rows/neutral_type.hpp logparse/rows/value.hpp lsn/point.hpp lsn/spelling.hpp)
+set(public_headers "")
+while(pending)
+  list(POP_FRONT pending header)
+  if(NOT header IN_LIST public_headers)
+    list(APPEND public_headers ${header})
+    cmake_path(GET header PARENT_PATH folder)
+    install(FILES ${header} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/trnkit/${folder})
+    set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${header})
+    file(STRINGS ${header} included REGEX "^#include \"")
+    list(TRANSFORM included REPLACE "^#include \"([^\"]*)\".*" "\\1")
+    list(APPEND pending ${included})
+  endif()
+endwhile()
+
 # A static library's dependencies are its user's too. The package finds them with the lines that
 # the folders find them with: those that start in the first column and say REQUIRED.
 set(TRNKIT_FIND_DEPENDENCIES "")
@@ -20,10 +37,6 @@ foreach(library IN LISTS libraries)
   file(STRINGS ${folder}/CMakeLists.txt lines
        REGEX "^(find_package|pkg_check_modules)\\(.* REQUIRED.*\\)$")
   list(APPEND TRNKIT_FIND_DEPENDENCIES ${lines})
-
-  cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR} OUTPUT_VARIABLE relative)
-  install(DIRECTORY ${folder}/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/trnkit/${relative}
-          FILES_MATCHING PATTERN "*.hpp" REGEX "/(test_[^/]*|[^/]*_test|shared_files)\\.hpp$" EXCLUDE)
 endforeach()
 list(REMOVE_DUPLICATES TRNKIT_FIND_DEPENDENCIES)
 list(JOIN TRNKIT_FIND_DEPENDENCIES "\n" TRNKIT_FIND_DEPENDENCIES)

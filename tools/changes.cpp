@@ -67,8 +67,13 @@ int run_changes(const ChangesArguments& arguments) {
   }
   ChangeFeed feed = open_feed(source, arguments.window, decode, follow);
   do {
-    encode_all(
-        *encoder, source.services().workers, [&] { return feed.next(); }, write);
+    try {
+      encode_all(
+          *encoder, source.services().workers, [&] { return feed.next(); }, write);
+    } catch (const InputError&) {
+      output.keep_partial();
+      throw;
+    }
     output.finish();
     if (StateFolder* state = source.state_folder(); state != nullptr && feed.position()) {
       state->note_delivered(source.inventory().database(), selection_text(decode),

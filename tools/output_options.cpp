@@ -68,7 +68,7 @@ EncoderOptions OutputArguments::options(const Source& source, const DecodeOption
   return options;
 }
 
-Output::Output(const std::string& path, Workers& workers) {
+Output::Output(const std::string& path, Workers& workers) : path_(path) {
   if (names_standard_output(path)) {
     return;
   }
@@ -78,7 +78,19 @@ Output::Output(const std::string& path, Workers& workers) {
   file_.emplace(path, workers);
 }
 
-void Output::write(ByteView bytes) { file_ ? file_->write(bytes) : print(bytes); }
+void Output::write(ByteView bytes) {
+  has_content_ |= !bytes.empty();
+  file_ ? file_->write(bytes) : print(bytes);
+}
+
+void Output::keep_partial() {
+  if (file_ && has_content_) {
+    file_->finish(".partial");
+    if (std::filesystem::is_regular_file(path_ + ".partial")) {
+      console().warn(fmt::format("what came before the error is in {}.partial", path_));
+    }
+  }
+}
 
 void Output::finish() {
   if (file_) {
@@ -87,7 +99,9 @@ void Output::finish() {
 }
 
 void declare_fine_times(Command& command, FileOptions& options) {
-  command.choice("--fine-times", options.fine_times, {"split", "nanos", "text"}, "parquet: a seventh digit goes in a column of its own, in nanoseconds, or in text");
+  command.choice(
+      "--fine-times", options.fine_times, {"split", "nanos", "text"},
+      "parquet: a seventh digit goes in a column of its own, in nanoseconds, or in text");
 }
 
 void declare_kafka_access(Command& command, KafkaOptions& options) {

@@ -39,8 +39,13 @@ class Output {
   void write(ByteView bytes);
   void finish();
 
+  // For a run that the input stopped. What was written so far goes to PATH.partial.
+  void keep_partial();
+
  private:
+  std::string path_;
   std::optional<OutputFile> file_;
+  bool has_content_ = false;
 };
 
 void declare_fine_times(Command& command, FileOptions& options);

@@ -24,12 +24,14 @@ namespace {
 constexpr size_t kCompressedAtOnce = size_t{2} << 20;
 
 Buffer as_zstd_frame(ByteView piece) {
-  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+  const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
+                                                                     ZSTD_freeCCtx);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_compressionLevel, 1);
   ZSTD_CCtx_setParameter(context.get(), ZSTD_c_checksumFlag, 1);
   Buffer frame;
   const MutableBytes room = frame.extend(ZSTD_compressBound(piece.size()));
-  const size_t size = ZSTD_compress2(context.get(), room.data(), room.size(), piece.data(), piece.size());
+  const size_t size =
+      ZSTD_compress2(context.get(), room.data(), room.size(), piece.data(), piece.size());
   if (ZSTD_isError(size) != 0) {
     throw Error("cannot compress the output: {}", ZSTD_getErrorName(size));
   }
@@ -39,9 +41,11 @@ Buffer as_zstd_frame(ByteView piece) {
 
 Buffer as_gzip_member(ByteView piece) {
   constexpr int kGzipWrapper = 16;
-  z_stream stream{.next_in = const_cast<u8*>(piece.data()), .avail_in = static_cast<uInt>(piece.size())};
+  z_stream stream{.next_in = const_cast<u8*>(piece.data()),
+                  .avail_in = static_cast<uInt>(piece.size())};
   Buffer member;
-  int result = deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + kGzipWrapper, MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY);
+  int result = deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, MAX_WBITS + kGzipWrapper,
+                            MAX_MEM_LEVEL, Z_DEFAULT_STRATEGY);
   if (result == Z_OK) {
     stream.avail_out = deflateBound(&stream, piece.size());
     stream.next_out = member.extend(stream.avail_out).data();
@@ -82,7 +86,6 @@ class OutputFile::Stream {
   Stream& operator=(const Stream&) = delete;
 
   ~Stream() {
-    
     close(descriptor_);
     if (!unfinished_.empty()) {
       unlink(unfinished_.c_str());
@@ -103,15 +106,19 @@ class OutputFile::Stream {
     }
   }
 
-  void finish() {
+  void finish(std::string_view suffix) {
     if (compress_ != nullptr) {
       end_piece();
     }
     while (!compressed_.empty()) {
       write_fully(descriptor_, compressed_.pop().view(), path_);
     }
-    if (close(std::exchange(descriptor_, -1)) != 0 ||
-        (!unfinished_.empty() && rename(unfinished_.c_str(), destination_.c_str()) != 0)) {
+    const std::string self = fmt::format("/proc/self/fd/{}", descriptor_);
+    const std::string final_name = fmt::format("{}{}", destination_, suffix);
+    if ((is_nameless_ &&
+         linkat(AT_FDCWD, self.c_str(), AT_FDCWD, unfinished_.c_str(), AT_SYMLINK_FOLLOW) != 0) ||
+        close(std::exchange(descriptor_, -1)) != 0 ||
+        (!unfinished_.empty() && rename(unfinished_.c_str(), final_name.c_str()) != 0)) {
       throw_cannot_write(path_);
     }
     unfinished_.clear();
@@ -125,19 +132,31 @@ class OutputFile::Stream {
       descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);
     } else {
       destination_ = exists ? std::filesystem::canonical(path_).string() : path_;
-      unfinished_ = fmt::format("{}.{}.partial", destination_, getpid());
-      descriptor_ = open(unfinished_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                         exists ? old.st_mode & 0777 : 0666);
+      unfinished_ = fmt::format("{}.{}.tmp", destination_, getpid());
+      open_unfinished(exists ? old.st_mode & 0777 : 0666);
     }
     if (descriptor_ < 0) {
       throw_cannot_write(path_);
     }
   }
 
+  // Where the file system allows it, the file has no name yet, so that a kill leaves nothing.
+  void open_unfinished(mode_t mode) {
+    const std::filesystem::path folder = std::filesystem::absolute(destination_).parent_path();
+    if (access("/proc/self/fd", F_OK) == 0) {
+      descriptor_ = open(folder.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode);
+    }
+    is_nameless_ = descriptor_ >= 0;
+    if (!is_nameless_) {
+      descriptor_ = open(unfinished_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+    }
+  }
+
   void end_piece() {
-    compressed_.push([compress = compress_, piece = std::exchange(piece_, Buffer(kCompressedAtOnce))] {
-      return compress(piece.view());
-    });
+    compressed_.push(
+        [compress = compress_, piece = std::exchange(piece_, Buffer(kCompressedAtOnce))] {
+          return compress(piece.view());
+        });
     if (compressed_.full()) {
       write_fully(descriptor_, compressed_.pop().view(), path_);
     }
@@ -147,15 +166,17 @@ class OutputFile::Stream {
   std::string destination_;  // with links followed
   std::string unfinished_;
   int descriptor_ = -1;
+  bool is_nameless_ = false;
   Buffer (*compress_)(ByteView) = nullptr;
   Buffer piece_;
   OrderedTasks<Buffer> compressed_;
 };
 
-OutputFile::OutputFile(const std::string& path, Workers& workers) : stream_(std::make_unique<Stream>(path, workers)) {}
+OutputFile::OutputFile(const std::string& path, Workers& workers)
+    : stream_(std::make_unique<Stream>(path, workers)) {}
 OutputFile::~OutputFile() = default;
 
 void OutputFile::write(ByteView bytes) { stream_->write(bytes); }
-void OutputFile::finish() { stream_->finish(); }
+void OutputFile::finish(std::string_view suffix) { stream_->finish(suffix); }
 
 }  // namespace trnkit

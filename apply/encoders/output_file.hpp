@@ -19,7 +19,9 @@ class OutputFile {
   ~OutputFile();
 
   void write(ByteView bytes);
-  void finish();
+
+  // An ordinary file gets `suffix` after its name.
+  void finish(std::string_view suffix = "");
 
  private:
   class Stream;

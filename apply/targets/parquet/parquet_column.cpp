@@ -82,7 +82,8 @@ ParquetColumn::ParquetColumn(std::string name, const ColumnType& type, const Tab
   }
 }
 
-// Microseconds need a companion for the seventh digit. Nanoseconds end in 2262, and Spark refuses them.
+// Microseconds need a companion for the seventh digit. Nanoseconds end in 2262, and Spark refuses
+// them.
 void ParquetColumn::choose_time_form(const NeutralType& neutral, const std::string& fine_times) {
   const bool is_fine = neutral.scale > 6;
   const bool is_instant = neutral.kind == Neutral::timestamp_offset;
@@ -101,7 +102,8 @@ std::vector<ParquetColumn> ParquetColumn::companions(const TableFileSpec& spec) 
   std::vector<ParquetColumn> columns;
   const auto add_if = [&](bool needed, const char* suffix, Form form) {
     if (needed) {
-      columns.emplace_back(unused_column_name(spec.table, name_ + suffix), ColumnType{SqlType::integer}, spec);
+      columns.emplace_back(unused_column_name(spec.table, name_ + suffix),
+                           ColumnType{SqlType::integer}, spec);
       columns.back().type_ = type_;
       columns.back().form_ = form;
     }
@@ -262,6 +264,33 @@ void ParquetColumn::write(parquet::ColumnWriter& writer) {
 void ParquetColumn::release() {
   added_ = {};
   ended_ = {};
+}
+
+std::string ParquetColumn::spark_type() const {
+  if (form_ == Form::decimal) {
+    const NeutralType neutral = neutral_type(type_);
+    return fmt::format("decimal({},{})", neutral.precision, neutral.scale);
+  }
+  if (logical_->is_timestamp() && !is_foreign_to_spark()) {
+    return type_.id == SqlType::datetimeoffset ? "timestamp" : "timestamp_ntz";
+  }
+  switch (physical_) {
+    case Physical::BOOLEAN:
+      return "boolean";
+    case Physical::INT32:
+      if (form_ == Form::integer && type_.id != SqlType::integer) {
+        return "short";
+      }
+      return form_ == Form::days ? "date" : "integer";
+    case Physical::INT64:
+      return "long";
+    case Physical::FLOAT:
+      return "float";
+    case Physical::DOUBLE:
+      return "double";
+    default:
+      return logical_->is_none() ? "binary" : "string";
+  }
 }
 
 // Without "crs", GeoParquet means longitude and latitude on WGS 84; null means that it is not told.

@@ -38,7 +38,7 @@ class ParquetColumn {
   std::vector<ParquetColumn> companions(const TableFileSpec& spec) const;
 
   const std::string& name() const { return name_; }
-  
+
   parquet::schema::NodePtr node() const;
 
   // These return about how many bytes they added.
@@ -55,6 +55,10 @@ class ParquetColumn {
 
   // Its entry in GeoParquet's metadata; nothing if it is not spatial, or holds curves or measures.
   std::optional<std::string> geo_metadata() const;
+
+  // Whether Spark refuses its logical type, and its type in Spark's own words.
+  bool is_foreign_to_spark() const { return logical_->is_time() || form_ == Form::nanoseconds; }
+  std::string spark_type() const;
 
  private:
   struct Values {

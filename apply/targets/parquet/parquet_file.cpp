@@ -6,6 +6,7 @@
 
 #include "apply/background.hpp"
 #include "apply/encoders/csv_row.hpp"
+#include "apply/encoders/json_text.hpp"
 #include "apply/encoders/position.hpp"
 #include "apply/targets/parquet/parquet_column.hpp"
 #include "base/json.hpp"
@@ -80,17 +81,17 @@ class ParquetFile : public TableFile {
       }
     }
     open_writer(spec);
- if (spec.workers != nullptr) {
- writing_.emplace(*spec.workers);
- }
- }
+    if (spec.workers != nullptr) {
+      writing_.emplace(*spec.workers);
+    }
+  }
 
   ParquetFile(const ParquetFile&) = delete;
   ParquetFile& operator=(const ParquetFile&) = delete;
   ~ParquetFile() override {
- writing_.reset();
- sink_->abandon();
- }
+    writing_.reset();
+    sink_->abandon();
+  }
 
   void add(const RowStamp& stamp, std::span<const Cell> cells) override {
     ParquetColumn* column = columns_.data();
@@ -105,8 +106,8 @@ class ParquetFile : public TableFile {
       pending_ += column++->add(cells.empty() ? Cell{} : cells[source]);
     }
     if (++rows_ == kMostGroupRows || pending_ >= row_group_size_) {
- end_row_group();
- }
+      end_row_group();
+    }
   }
 
   size_t pending() const override { return pending_; }
@@ -121,20 +122,8 @@ class ParquetFile : public TableFile {
 
   void finish() override {
     flush();
-    std::string primary;
-    std::string members;
-    for (const ParquetColumn& column : columns_) {
-      if (const std::optional<std::string> metadata = column.geo_metadata()) {
-        members += fmt::format("{}{}:{}", primary.empty() ? "" : ",", json_string(column.name()),
-                               *metadata);
-        primary = primary.empty() ? json_string(column.name()) : primary;
-      }
-    }
-    if (!primary.empty()) {
-      writer_->AddKeyValueMetadata(arrow::key_value_metadata(
-          {"geo"}, {fmt::format(R"({{"version":"1.1.0","primary_column":{},"columns":{{{}}}}})",
-                                primary, members)}));
-    }
+    describe_shapes();
+    describe_for_spark();
     writer_->Close();
     sink_->drain();
   }
@@ -161,6 +150,37 @@ class ParquetFile : public TableFile {
     }
     group->Close();
     sink_->drain();
+  }
+
+  void describe_shapes() {
+    std::string primary;
+    std::string members;
+    for (const ParquetColumn& column : columns_) {
+      if (const std::optional<std::string> metadata = column.geo_metadata()) {
+        members += fmt::format("{}{}:{}", primary.empty() ? "" : ",", json_string(column.name()),
+                               *metadata);
+        primary = primary.empty() ? json_string(column.name()) : primary;
+      }
+    }
+    if (!primary.empty()) {
+      writer_->AddKeyValueMetadata(arrow::key_value_metadata(
+          {"geo"}, {fmt::format(R"({{"version":"1.1.0","primary_column":{},"columns":{{{}}}}})",
+                                primary, members)}));
+    }
+  }
+
+  // Spark refuses a whole file for one TIME, unless the file tells it to read that as a number.
+  void describe_for_spark() {
+    if (std::ranges::none_of(columns_, &ParquetColumn::is_foreign_to_spark)) {
+      return;
+    }
+    const std::string fields = json_array(columns_, [](const ParquetColumn& column) {
+      return fmt::format(R"({{"name":{},"type":"{}","nullable":true,"metadata":{{}}}})",
+                         json_string(column.name()), column.spark_type());
+    });
+    writer_->AddKeyValueMetadata(
+        arrow::key_value_metadata({"org.apache.spark.sql.parquet.row.metadata"},
+                                  {fmt::format(R"({{"type":"struct","fields":{}}})", fields)}));
   }
 
   void open_writer(const TableFileSpec& spec) {
