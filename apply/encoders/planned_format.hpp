@@ -99,7 +99,7 @@ class PlannedFormat : public MessageFormat {
     const size_t count = work.run.changes.size();
     out.bytes.room(expected_size(count));
     Writer writer(work, options_, out);
-    absl::flat_hash_map<const Table*, std::shared_ptr<const Plan>> plans;
+    Seen seen = take_seen(batch.schemas);
     const Table* table = nullptr;
     const Plan* plan = nullptr;
     const Change* change = work.run.changes.data();
@@ -107,7 +107,7 @@ class PlannedFormat : public MessageFormat {
       for (size_t commit = ~size_t{0}, left = count; left != 0; --left, ++change) {
         if (change->table != table) [[unlikely]] {
           table = change->table;
-          std::shared_ptr<const Plan>& known = plans[table];
+          std::shared_ptr<const Plan>& known = seen.plans[table];
           known = known != nullptr ? known : shared_plan(*table);
           plan = known.get();
         }
@@ -123,6 +123,8 @@ class PlannedFormat : public MessageFormat {
     }
     writer.finish();
     bytes_per_change_ = count == 0 ? bytes_per_change_.load() : out.bytes.size() / count;
+    const std::lock_guard lock(mutex_);
+    spare_seen_.push_back(std::move(seen));
   }
 
  private:
@@ -133,6 +135,22 @@ class PlannedFormat : public MessageFormat {
     Table table;
     Plan plan;
   };
+
+  // Plans by address, which holds while the owner lives. A run has one to itself, and needs no lock.
+  struct Seen {
+    std::shared_ptr<const void> owner;
+    absl::flat_hash_map<const Table*, std::shared_ptr<const Plan>> plans;
+  };
+
+  Seen take_seen(const std::shared_ptr<const void>& owner) const {
+    const std::lock_guard lock(mutex_);
+    if (spare_seen_.empty()) {
+      return {owner};
+    }
+    Seen seen = std::move(spare_seen_.back());
+    spare_seen_.pop_back();
+    return owner != nullptr && seen.owner == owner ? std::move(seen) : Seen{owner};
+  }
 
   std::shared_ptr<const Plan> shared_plan(const Table& table) const {
     const std::lock_guard lock(mutex_);
@@ -159,6 +177,7 @@ class PlannedFormat : public MessageFormat {
   EncoderOptions options_;
   mutable std::mutex mutex_;
   mutable absl::flat_hash_map<ObjectId, std::shared_ptr<const Known>> known_;
+  mutable std::vector<Seen> spare_seen_;
   mutable std::atomic<size_t> bytes_per_change_ = 0;
   mutable std::atomic<bool> warned_ = false;
 };
