@@ -15,18 +15,25 @@ namespace {
 // Reading one stretch takes under a millisecond, and 10 GB need an index of under 1 MB.
 constexpr size_t kStretchBytes = size_t{1} << 20;
 
+void pick_commits(LogChunk& chunk) {
+  chunk.for_each_record([&](const Record& record, const LogBlock&) {
+    if (record.operation() == Operation::commit_xact) {
+      chunk.picked.push_back(record);
+    }
+  });
+}
+
 std::vector<CommitEntry> read_stretch(const std::vector<Log>& pieces, const Stretch& stretch,
                                       Workers& workers) {
   const Log& log = *std::ranges::upper_bound(pieces, stretch.first.lsn, {}, &Log::end);
   Observer silent;
-  LogReader reader(log, stretch.first.lsn, stretch.last.lsn.successor(), workers, silent);
+  LogReader reader(log, stretch.first.lsn, stretch.last.lsn.successor(), workers, silent,
+                   pick_commits);
   std::vector<CommitEntry> commits;
   while (const std::optional<LogChunk> chunk = reader.next()) {
-    chunk->for_each_record([&](const Record& record, const LogBlock&) {
-      if (record.operation() == Operation::commit_xact) {
-        commits.push_back({record.lsn, record[record::end_xact::kTime]});
-      }
-    });
+    for (const Record& commit : chunk->picked) {
+      commits.push_back({commit.lsn, commit[record::end_xact::kTime]});
+    }
   }
   return commits;
 }
@@ -48,10 +55,11 @@ TimeIndex::TimeIndex(const std::vector<Log>& pieces, const Services& services)
 
 void TimeIndex::summarise(const Log& file, const Services& services, StretchBuilder& stretches,
                           std::vector<Mark>& marks) {
-  LogReader reader(file, file.first, file.end, services.workers, services.observer);
+  LogReader reader(file, file.first, file.end, services.workers, services.observer, pick_commits);
   size_t bytes = 0;
   while (const std::optional<LogChunk> chunk = reader.next()) {
-    const auto add_commit = [&](const Record& commit, const LogBlock& block) {
+    for (const Record& commit : chunk->picked) {
+      const LogBlock& block = chunk->block_of(commit);
       const LogTime time = commit[record::end_xact::kTime];
       stretches.add({commit.lsn, time},
                     services.clock.offsets(time, block.closed_at_utc(), chunk->segment->zone));
@@ -60,12 +68,7 @@ void TimeIndex::summarise(const Log& file, const Services& services, StretchBuil
         mark.size = std::min(name.size(), mark.name.size());
         put(mark.name, 0, name.first(mark.size));
       }
-    };
-    chunk->for_each_record([&](const Record& record, const LogBlock& block) {
-      if (record.operation() == Operation::commit_xact) {
-        add_commit(record, block);
-      }
-    });
+    }
     if (bytes += chunk->bytes.size(); bytes >= kStretchBytes) {
       stretches.close();
       bytes = 0;
