@@ -16,7 +16,8 @@ from harness import ROOT, Ratio
 
 
 def print_ratios(ratios: list[Ratio]) -> None:
-    print("\n| Work / peer | trnkit | Peer | Unit | Ratio | Target | |\n|---|--:|--:|---|--:|--:|---|")
+    print("\n| Work / peer | trnkit | Peer | Unit | Ratio | Target | |")
+    print("|---|--:|--:|---|--:|--:|---|")
     for ratio in sorted(ratios, key=lambda ratio: ratio.value / ratio.target):
         rates = (f"{rate:,.{0 if rate > 100 else 2}f}" for rate in (ratio.ours, ratio.peer))
         print(f"| {ratio.name} | {' | '.join(rates)} | {ratio.unit} | {ratio.value:.2f} | "
