@@ -27,6 +27,12 @@ std::string Dialect::list(const SqlTable& table, std::span<const size_t> columns
   return text;
 }
 
+void RowTally::require(u64 expected) const {
+  if (rows != expected || one_found_none) {
+    throw RowRefused(RowRefused::Cause::missing, "a statement did not find its rows");
+  }
+}
+
 Connect sql_connector(std::string_view url) {
   const std::string scheme = absl::AsciiStrToLower(std::string(url.substr(0, url.find(':') + 1)));
   if (scheme == "sqlite:") {

@@ -47,6 +47,20 @@ struct FoundTable {
   std::vector<FoundColumn> columns;
 };
 
+// What some statements found, each of which was for one row or more.
+struct RowTally {
+  u64 rows = 0;
+  bool one_found_none = false;
+
+  void add(u64 found) {
+    rows += found;
+    one_found_none |= found == 0;
+  }
+
+  // Throws RowRefused otherwise.
+  void require(u64 expected) const;
+};
+
 using SqlRow = std::vector<std::string>;  // NULL reads as empty
 
 // Not thread-safe. Every call can throw ConnectionLost, and those that write RowRefused.
@@ -88,8 +102,12 @@ class SqlDatabase {
   virtual u64 write(const SqlTable& table, Action action, size_t rows,
                     const ChunkSource& tuples) = 0;
 
-  // The open transaction's commit need not wait for the disk, since a later one will.
-  virtual void allow_lazy_commit() {}
+  // Runs calls of write() that need not wait for their answers: they may claim every row as found.
+  // If one was not, or was refused, this throws RowRefused without saying which.
+  virtual void write_ahead(const std::function<void()>& writes) { writes(); }
+
+  // Outside a transaction. Lazy commits do not wait for the disk, which a later one then does.
+  virtual void set_lazy_commits(bool /*lazy*/) {}
 
   // Gives every row in the forms of its columns, followed by the text of each of `labels`.
   virtual void read(const SqlTable& table, std::span<const size_t> labels,

@@ -62,11 +62,12 @@ class SqlTarget : public Target {
 
   void load(const LoadSlice& slice, unsigned lane) override {
     SqlSession& own = session(lane);
+    own.database().set_lazy_commits(true);
     SqlWriter(own, options_, workers_, rejections_)
         .write_slice(schema_->bound(slice.table, own), slice);
     own.store(slice.done());
-    own.database().allow_lazy_commit();
     own.commit();
+    own.database().set_lazy_commits(false);
   }
 
   void end_load(const Table& table) override {

@@ -121,6 +121,10 @@ void SqlWriter::write(const Rows& rows, Action action, size_t side) {
   }
 }
 
+bool SqlWriter::succeeds_at_once(const std::function<void()>& writes) {
+  return !session_.attempt([&] { session_.database().write_ahead(writes); });
+}
+
 void SqlWriter::write_netted(const Pending& pending, Tables tables,
                              const std::vector<NetChanges>& netted) {
   const auto write_all = [&] {
@@ -131,7 +135,7 @@ void SqlWriter::write_netted(const Pending& pending, Tables tables,
       write(removes.part(places_of(changes.inserts)), Action::insert, 1);
     }
   };
-  if (netted.empty() || !session_.attempt(write_all)) {
+  if (netted.empty() || succeeds_at_once(write_all)) {
     return;
   }
   for (const NetChanges& changes : netted) {
@@ -144,7 +148,7 @@ void SqlWriter::write_netted(const Pending& pending, Tables tables,
 
 // A transaction whose rows collide on the way, as in a swap, is netted instead.
 void SqlWriter::write_in_order(const Pending& pending, Tables tables, size_t first, size_t end) {
-  if (first == end || !session_.attempt([&] { write_each(pending, tables, first, end); })) {
+  if (first == end || succeeds_at_once([&] { write_each(pending, tables, first, end); })) {
     return;
   }
   const size_t boundary = transaction_boundary(pending, first, end);

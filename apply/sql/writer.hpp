@@ -53,6 +53,7 @@ class SqlWriter {
   using OnRefusal = std::function<void(const Rows&, const RowRefused&)>;
 
   void write(const Rows& rows, Action action, size_t side);
+  bool succeeds_at_once(const std::function<void()>& writes);
   void write_each(const Pending& pending, Tables tables, size_t first, size_t end);
   void write_carefully(const Rows& rows, Action action);
   void update_carefully(const Rows& rows);

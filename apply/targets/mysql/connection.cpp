@@ -1,6 +1,7 @@
 #include "apply/targets/mysql/connection.hpp"
 
 #include <mutex>
+#include <set>
 
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
@@ -40,30 +41,40 @@ std::pair<std::string_view, std::string_view> split_at(std::string_view text, si
   return {text.substr(0, at), at == std::string_view::npos ? "" : text.substr(at + 1)};
 }
 
+// Connector/C's "enforce" only offers TLS, and whether it verifies by default depends on its
+// version.
 void set_tls_options(MYSQL* connection, const MysqlUrl& url) {
   const std::map<std::string, mysql_option> files = {{"ssl-ca", MYSQL_OPT_SSL_CA},
                                                      {"ssl-cert", MYSQL_OPT_SSL_CERT},
                                                      {"ssl-key", MYSQL_OPT_SSL_KEY}};
-  const my_bool yes = 1;
+  std::string mode = "preferred";
   for (const auto& [name, value] : url.parameters) {
-    const std::string mode = name == "ssl-mode" ? absl::AsciiStrToLower(value) : "";
     if (files.contains(name)) {
       mysql_options(connection, files.at(name), value.c_str());
-    }
-    if (name == "ssl-ca" || mode == "verify_identity") {
-      mysql_options(connection, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &yes);
-    } else if (mode == "required") {
-      mysql_options(connection, MYSQL_OPT_SSL_ENFORCE, &yes);
-    } else if (!files.contains(name) && name != "socket" && mode != "disabled") {
+    } else if (name == "ssl-mode") {
+      mode = absl::AsciiStrToLower(value);
+    } else if (name != "socket") {
       throw bad_mysql_url();
     }
   }
+  const std::set<std::string> modes = {"disabled", "preferred", "required", "verify_identity"};
+  if (!modes.contains(mode)) {
+    throw bad_mysql_url();
+  }
+  const my_bool offers = mode != "disabled" ? 1 : 0;
+  const my_bool verifies =
+      mode == "verify_identity" || (offers != 0 && url.parameters.contains("ssl-ca")) ? 1 : 0;
+  mysql_options(connection, MYSQL_OPT_SSL_ENFORCE, &offers);
+  mysql_options(connection, MYSQL_OPT_SSL_VERIFY_SERVER_CERT, &verifies);
 }
 
 bool asks_for_tls(const MysqlUrl& url) {
   const auto mode = url.parameters.find("ssl-mode");
-  return mode != url.parameters.end() ? absl::AsciiStrToLower(mode->second) != "disabled"
-                                      : url.parameters.size() > url.parameters.count("socket");
+  if (mode == url.parameters.end()) {
+    return url.parameters.size() > url.parameters.count("socket");
+  }
+  const std::string word = absl::AsciiStrToLower(mode->second);
+  return word != "disabled" && word != "preferred";
 }
 
 }  // namespace
@@ -203,13 +214,13 @@ void MysqlConnection::query(std::string_view sql, const std::function<void(Tuple
   }
 }
 
-u64 MysqlConnection::modify(std::string_view statements) {
+RowTally MysqlConnection::modify(std::string_view statements) {
   MYSQL* handle = connection_.get();
-  u64 rows = 0;
+  RowTally rows;
   bool warned = false;
   const auto next = [&] { return mysql_next_result(handle); };
   for (int status = send(statements); status == 0; status = watchdog_->watch(next)) {
-    rows += mysql_affected_rows(handle);
+    rows.add(mysql_affected_rows(handle));
     warned |= mysql_warning_count(handle) != 0;
   }
   if (mysql_errno(handle) != 0) {

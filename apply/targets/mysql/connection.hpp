@@ -32,9 +32,9 @@ class MysqlConnection {
 
   void query(std::string_view sql, const std::function<void(Tuple)>& visit);
 
-  // Runs statements that change rows, and gives the sum of the rows that they matched. A warning
+  // Runs statements that change rows, and counts the rows that they matched. A warning
   // means that a value was changed to fit, and throws RowRefused.
-  u64 modify(std::string_view statements);
+  RowTally modify(std::string_view statements);
 
   // How many rows of the last INSERT met one with their key. Unknown after that of a single row.
   std::optional<u64> duplicates();

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include <absl/cleanup/cleanup.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
 
@@ -18,6 +19,7 @@ namespace trnkit {
 namespace {
 
 constexpr size_t kStatementBytes = 512 << 10;
+constexpr size_t kQueueBytes = 64 << 10;
 constexpr size_t kPacketSlack = 4096;
 
 void append_quoted(Buffer& out, ByteView text) {
@@ -72,6 +74,20 @@ struct MysqlPattern {
   }
 };
 
+// For RENAME COLUMN, the collations, and an upsert's alias.
+void require_version(const std::string& text, bool mariadb) {
+  std::array<int, 3> version = {};
+  const char* end = text.data() + text.size();
+  const char* at = text.data();
+  for (int& number : version) {
+    at = std::min(std::from_chars(at, end, number).ptr + 1, end);
+  }
+  if (version < (mariadb ? std::array{10, 5, 2} : std::array{8, 0, 19})) {
+    throw UsageError("the server's version {} is too old; it takes MySQL 8.0.19 or MariaDB 10.5.2",
+                     text);
+  }
+}
+
 class MysqlDatabase : public SqlDatabase {
  public:
   MysqlDatabase(const MysqlUrl& url, const SqlAccess& access)
@@ -80,6 +96,7 @@ class MysqlDatabase : public SqlDatabase {
     const SqlRow facts =
         rows_of("SELECT version(), @@lower_case_table_names, @@max_allowed_packet")[0];
     const bool mariadb = facts[0].find("MariaDB") != std::string::npos;
+    require_version(facts[0], mariadb);
     // Under these, neither case, accents nor trailing spaces make two keys equal.
     const std::string collation = mariadb ? "utf8mb4_nopad_bin" : "utf8mb4_0900_bin";
     largest_packet_ = std::stoull(facts[2]);
@@ -182,7 +199,8 @@ class MysqlDatabase : public SqlDatabase {
   }
 
   u64 write(const SqlTable& table, Action action, size_t rows, const ChunkSource& tuples) override {
-    if (action == Action::update && rows > 1 && table.unique_only_by_key) {
+    constexpr size_t kFewestToUpsert = 8;
+    if (action == Action::update && rows >= kFewestToUpsert && table.unique_only_by_key) {
       MysqlPattern upsert = insert_pattern(table);
       upsert.tail = fmt::format("{} ON DUPLICATE KEY UPDATE {}", upsert_alias_,
                                 dialect_.list(table, updated_columns(table), upsert_));
@@ -190,6 +208,17 @@ class MysqlDatabase : public SqlDatabase {
       return run(table, action, upsert, tuples);
     }
     return run(table, action, pattern_for(table, action), tuples);
+  }
+
+  void write_ahead(const std::function<void()>& writes) override {
+    const absl::Cleanup forget = [this] {
+      writes_ahead_ = false;
+      queue_.clear();
+      claimed_ = 0;
+    };
+    writes_ahead_ = true;
+    writes();
+    check_claims();
   }
 
   void read(const SqlTable& table, std::span<const size_t> labels,
@@ -367,9 +396,7 @@ class MysqlDatabase : public SqlDatabase {
     const auto send = [&] {
       if (!sql.empty()) {
         sql.append(pattern.tail);
-        // An upsert counts 2 for a row that it changes, but 1 both for a new and an equal one.
-        const u64 affected = connection_.modify(sql.chars());
-        found += pattern.is_upsert ? connection_.duplicates().value_or(affected / 2) : affected;
+        found += submit(sql.chars(), listed, pattern.is_upsert);
         sql.clear();
         listed = 0;
       }
@@ -396,6 +423,29 @@ class MysqlDatabase : public SqlDatabase {
     return found;
   }
 
+  // Gives how many of their rows the statements found.
+  u64 submit(std::string_view sql, size_t rows, bool is_upsert) {
+    const size_t room = std::min(kQueueBytes, largest_packet_ - kPacketSlack);
+    if (is_upsert || queue_.size() + sql.size() >= room) {
+      check_claims();
+    }
+    if (writes_ahead_ && !is_upsert && sql.size() < room) {
+      queue_.append(queue_.empty() ? "" : ";").append(sql);
+      claimed_ += rows;
+      return rows;
+    }
+    // An upsert counts 2 for a row that it changes, but 1 both for a new and an equal one.
+    const u64 affected = connection_.modify(sql).rows;
+    return is_upsert ? connection_.duplicates().value_or(affected / 2) : affected;
+  }
+
+  void check_claims() {
+    if (!queue_.empty()) {
+      const u64 claimed = std::exchange(claimed_, 0);
+      connection_.modify(std::exchange(queue_, {})).require(claimed);
+    }
+  }
+
   static void append_piece(Buffer& out, std::string_view piece, std::span<const Spelling> spellings,
                            Tuple fields) {
     for (size_t at = 0; at < piece.size(); ++at) {
@@ -411,6 +461,9 @@ class MysqlDatabase : public SqlDatabase {
 
   MysqlConnection connection_;
   size_t largest_packet_ = 0;
+  bool writes_ahead_ = false;
+  std::string queue_;  // statements that are not sent yet
+  u64 claimed_ = 0;    // their rows
   std::string upsert_;
   std::string upsert_alias_;
 };

@@ -136,13 +136,34 @@ std::string PgConnection::literal(std::string_view text) {
 
 u64 PgConnection::modify(const std::string& sql) { return affected(exec(sql)); }
 
-u64 PgConnection::run_prepared(const std::string& sql, Tuple binary_parameters) {
+template <class Call>
+void PgConnection::require_sent(Call call) {
+  if (watchdog_->watch(call) != 1) {
+    throw_lost(trimmed(PQerrorMessage(connection_.get())));
+  }
+}
+
+// Null once there are too many, for each holds its plan in the server's memory.
+const std::string* PgConnection::prepared_name(const std::string& sql) {
+  constexpr size_t kMostPrepared = 3000;
   auto statement = prepared_.find(sql);
-  if (statement == prepared_.end()) {
-    const std::string name = fmt::format("trnkit{}", prepared_.size());
-    checked(watchdog_->watch(
-        [&] { return PQprepare(connection_.get(), name.c_str(), sql.c_str(), 0, nullptr); }));
-    statement = prepared_.emplace(sql, name).first;
+  if (statement == prepared_.end() && prepared_.size() < kMostPrepared) {
+    statement = prepared_.emplace(sql, fmt::format("trnkit{}", ++names_given_)).first;
+    const char* name = statement->second.c_str();
+    require_sent([&] { return PQsendPrepare(connection_.get(), name, sql.c_str(), 0, nullptr); });
+    unanswered_.push_back(sql);
+  }
+  return statement == prepared_.end() ? nullptr : &statement->second;
+}
+
+void PgConnection::send_ahead(const std::string& sql, Tuple binary_parameters) {
+  constexpr size_t kMostUnanswered = 2000;
+  PGconn* connection = connection_.get();
+  if (unanswered_.size() >= kMostUnanswered) {
+    tally_ = settle();
+  }
+  if (unanswered_.empty()) {
+    require_sent([&] { return PQenterPipelineMode(connection); });
   }
   std::vector<const char*> values;
   std::vector<int> lengths;
@@ -151,11 +172,55 @@ u64 PgConnection::run_prepared(const std::string& sql, Tuple binary_parameters) 
     lengths.push_back(field ? static_cast<int>(field->size()) : 0);
   }
   const std::vector<int> binary(values.size(), 1);
-  return affected(watchdog_->watch([&] {
-    return PQexecPrepared(connection_.get(), statement->second.c_str(),
-                          static_cast<int>(values.size()), values.data(), lengths.data(),
-                          binary.data(), 0);
-  }));
+  const auto count = static_cast<int>(values.size());
+  const std::string* name = prepared_name(sql);
+  require_sent([&] {
+    return name != nullptr ? PQsendQueryPrepared(connection, name->c_str(), count, values.data(),
+                                                 lengths.data(), binary.data(), 0)
+                           : PQsendQueryParams(connection, sql.c_str(), count, nullptr,
+                                               values.data(), lengths.data(), binary.data(), 0);
+  });
+  unanswered_.emplace_back();
+}
+
+// Gives the first error, after which the server passes over the rest. A null ends each answer.
+PgConnection::Result PgConnection::collect_answers() {
+  Result failure;
+  if (unanswered_.empty()) {
+    return failure;
+  }
+  const std::vector<std::string> sent = std::exchange(unanswered_, {});
+  require_sent([&] { return PQpipelineSync(connection_.get()); });
+  for (const std::string& prepares : sent) {
+    Result answer(next_result());
+    if (!answer || PQstatus(connection_.get()) != CONNECTION_OK || Result(next_result())) {
+      throw_lost(trimmed(PQerrorMessage(connection_.get())));
+    }
+    if (PQresultStatus(answer.get()) != PGRES_COMMAND_OK) {
+      prepared_.erase(prepares);
+      failure = failure ? std::move(failure) : std::move(answer);
+    } else if (prepares.empty()) {
+      tally_.add(affected(answer.release()));
+    }
+  }
+  const Result synced(next_result());
+  require_sent([&] { return PQexitPipelineMode(connection_.get()); });
+  return failure;
+}
+
+RowTally PgConnection::settle() {
+  Result failure = collect_answers();
+  const RowTally tally = std::exchange(tally_, {});
+  if (failure) {
+    checked(failure.release());
+    throw_lost("a statement got no answer");
+  }
+  return tally;
+}
+
+void PgConnection::discard() {
+  collect_answers();
+  tally_ = {};
 }
 
 // In pieces, since libpq copies each into a buffer that never shrinks.

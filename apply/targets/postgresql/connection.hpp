@@ -21,8 +21,13 @@ class PgConnection {
 
   // These give the number of rows that the statement affected.
   u64 modify(const std::string& sql);
-  u64 run_prepared(const std::string& sql, Tuple binary_parameters);
   u64 copy_in(const std::string& destination, const ChunkSource& tuples);
+
+  // Sends a statement without waiting for its answer. Before any other call, either settle(), which
+  // throws the first error among those that were sent, or discard().
+  void send_ahead(const std::string& sql, Tuple binary_parameters);
+  RowTally settle();
+  void discard();
 
   void copy_out(const std::string& select, const std::function<void(Tuple)>& visit);
 
@@ -35,6 +40,10 @@ class PgConnection {
   using Result = std::unique_ptr<PGresult, Closer>;
 
   [[noreturn]] void throw_lost(const std::string& message) const;
+  template <class Call>
+  void require_sent(Call call);
+  const std::string* prepared_name(const std::string& sql);
+  Result collect_answers();
   PGresult* exec(const std::string& sql);
   PGresult* next_result();
   bool end_copy(const char* complaint);
@@ -45,6 +54,9 @@ class PgConnection {
 
   std::unique_ptr<PGconn, Closer> connection_;
   std::unordered_map<std::string, std::string> prepared_;  // names, by SQL
+  u64 names_given_ = 0;
+  std::vector<std::string> unanswered_;  // the SQL of one that prepares, and else empty
+  RowTally tally_;
   std::atomic<int> backend_ = 0;
   std::optional<Watchdog> watchdog_;
 };

@@ -12,8 +12,9 @@
 namespace trnkit {
 namespace {
 
-constexpr size_t kFewestToCopy = 4;
-constexpr size_t kFewestToJoin = 64;
+constexpr size_t kFewestToCopy = 32;
+constexpr size_t kFewestToJoin = 256;
+constexpr size_t kFewestToMatchInOneScan = 4;
 
 bool is_pg_text(const std::string& type) { return type == "text" || type.starts_with("varchar"); }
 
@@ -197,10 +198,10 @@ class PgDatabase : public SqlDatabase {
   u64 write(const SqlTable& table, Action action, size_t rows, const ChunkSource& tuples) override {
     // libpq would copy a parameter whole, outside the memory budget.
     constexpr size_t kLargestParameters = 1 << 20;
-    const bool copies_early =
-        action == Action::insert || (action == Action::remove && table.key.empty());
-    if (needs_casts(table, table.columns_for(action)) ||
-        rows >= (copies_early ? kFewestToCopy : kFewestToJoin)) {
+    const size_t fewest = action == Action::insert                        ? kFewestToCopy
+                          : action == Action::remove && table.key.empty() ? kFewestToMatchInOneScan
+                                                                          : kFewestToJoin;
+    if (rows >= fewest || needs_casts(table, table.columns_for(action))) {
       return write_together(table, action, tuples);
     }
     u64 found = 0;
@@ -212,7 +213,22 @@ class PgDatabase : public SqlDatabase {
     return found;
   }
 
-  void allow_lazy_commit() override { query("SET LOCAL synchronous_commit = off"); }
+  void write_ahead(const std::function<void()>& writes) override {
+    claimed_ = 0;
+    try {
+      writes();
+      check_claims();
+      claimed_.reset();
+    } catch (const RowRefused&) {
+      claimed_.reset();
+      connection_.discard();
+      throw;
+    }
+  }
+
+  void set_lazy_commits(bool lazy) override {
+    query(lazy ? "SET synchronous_commit = off" : "RESET synchronous_commit");
+  }
 
   void read(const SqlTable& table, std::span<const size_t> labels,
             const std::function<void(Tuple)>& visit) override {
@@ -274,13 +290,27 @@ class PgDatabase : public SqlDatabase {
     const std::string sql = action == Action::remove && table.key.empty()
                                 ? delete_equal_row(table, parameter)
                                 : row_statement(dialect_, table, action, parameter);
-    u64 found = 0;
-    for_each_tuple(tuples, [&](Tuple fields) { found += connection_.run_prepared(sql, fields); });
-    return found;
+    u64 rows = 0;
+    for_each_tuple(tuples, [&](Tuple fields) {
+      connection_.send_ahead(sql, fields);
+      ++rows;
+    });
+    if (!claimed_) {
+      return connection_.settle().rows;
+    }
+    *claimed_ += rows;
+    return rows;
+  }
+
+  void check_claims() {
+    if (claimed_) {
+      connection_.settle().require(std::exchange(*claimed_, 0));
+    }
   }
 
   u64 write_together(const SqlTable& table, Action action, const ChunkSource& tuples) {
     constexpr size_t kMostKeptStages = 64;
+    check_claims();
     const std::span<const size_t> columns = table.columns_for(action);
     if (action == Action::insert && !needs_casts(table, columns)) {
       return connection_.copy_in(
@@ -408,6 +438,7 @@ class PgDatabase : public SqlDatabase {
   bool triggers_off_ = false;
   std::string geometry_type_;
   std::set<std::string> kept_stages_;
+  std::optional<u64> claimed_;  // while writing ahead: the rows whose answers are not checked yet
 };
 
 }  // namespace

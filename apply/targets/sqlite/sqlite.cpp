@@ -146,11 +146,15 @@ class SqliteDatabase : public SqlDatabase {
 
   u64 write(const SqlTable& table, Action action, size_t rows, const ChunkSource& tuples) override {
     constexpr size_t kFieldsPerInsert = 512;
+    constexpr size_t kMostStatements = 4096;
     const std::span<const size_t> columns = table.columns_for(action);
     const size_t together = kFieldsPerInsert / columns.size();
     const bool bulk = action == Action::insert && together > 1 && rows >= 4 * together;
+    if (statements_.size() > kMostStatements) {
+      statements_.clear();
+    }
     sqlite3_stmt* single = prepared(statement_for(table, action));
-    sqlite3_stmt* many = bulk ? prepared(bulk_insert(table, together)) : nullptr;
+    SqliteStatement many;
     u64 found = 0;
     std::vector<SqlField> fields;
     std::vector<SqlField> held;
@@ -169,7 +173,10 @@ class SqliteDatabase : public SqlDatabase {
         chunk = split_tuple(chunk, fields);
         held.insert(held.end(), fields.begin(), fields.end());
         if (!bulk || held.size() == together * columns.size()) {
-          run(bulk ? many : single, held);
+          if (bulk && !many) {
+            many = prepare(bulk_insert(table, together));
+          }
+          run(bulk ? many.get() : single, held);
           held.clear();
         }
       }
@@ -178,6 +185,12 @@ class SqliteDatabase : public SqlDatabase {
       }
     });
     return found;
+  }
+
+  // Without a write-ahead log, anything less than FULL could damage the file.
+  void set_lazy_commits(bool lazy) override {
+    const bool is_safe = lazy && run_query("PRAGMA journal_mode")[0][0] == "wal";
+    run_query(is_safe ? "PRAGMA synchronous = NORMAL" : "PRAGMA synchronous = FULL");
   }
 
   void read(const SqlTable& table, std::span<const size_t> labels,
