@@ -116,6 +116,18 @@ TEST_F(Decoding, ARollbackDuringABackupOfOlderWorkLeavesRowsAndTablesKnown) {
   EXPECT_THAT(rows(), ElementsAre("t +1,after", "t +2,during"));
 }
 
+TEST_F(Decoding, ATruncateThatIsOpenOrRolledBackDuringABackupLeavesTheRows) {
+  testdata::Transaction older = db.begin();
+  older.truncate("dbo.t");
+  db.full_backup();
+  EXPECT_THAT(rows(), ElementsAre("t +1,a", "t +2,b"));
+  db.start_backup();
+  db.continue_backup(1);
+  older.roll_back();
+  db.finish_backup();
+  EXPECT_THAT(rows(), ElementsAre("t +1,a", "t +2,b"));
+}
+
 TEST_F(Decoding, AHeapRowThatMovesAsItsLargeValueIsReplacedKeepsItsBeforeImage) {
   db.create_table({.name = "dbo.h", .columns = {{"body", "varchar(max)"}}});
   const std::string off_row(9000, 'o');

@@ -75,7 +75,10 @@ void undo_modify(const Record& modify, std::span<const Record> cancelled, Shadow
   } else if (!cancelled.empty()) {
     apply_new_bytes(cancelled.front(), slot, page);
   } else {
-    page.set_unknown(slot);
+    // A map keeps its length, and its records can be redone on any later copy.
+    if (!changes_allocation(modify)) {
+      page.set_unknown(slot);
+    }
     return;
   }
   store_fragment_length(page, slot);

@@ -226,8 +226,6 @@ void Space::free_pages(Xact& xact, const Unit& unit) {
     set_extent_bit(&xact, iam, Context::iam, extent, false);
     xact.on_rollback([=, this, &xact] { set_extent_bit(&xact, iam, Context::iam, extent, true); });
     clear_pfs(extent, Bytes(kPagesPerExtent, '\0'));
-    set_extent_free(&xact, extent, true);
-    xact.on_rollback([=, this, &xact] { set_extent_free(&xact, extent, false); });
   }
   for (const PageId page : unit.pages.singles) {
     clear_pfs(page, bytes_of(allocation::kInMixedExtent));
@@ -237,7 +235,11 @@ void Space::free_pages(Xact& xact, const Unit& unit) {
   }
 }
 
+// Only now do the extents leave the GAM, and so the backups: a restore may have to roll back.
 void Space::recycle(const Unit::Pages& pages) {
+  for (const PageId extent : pages.extents) {
+    set_extent_free(nullptr, extent, true);
+  }
   free_extents_.insert(free_extents_.end(), pages.extents.begin(), pages.extents.end());
   free_singles_.insert(free_singles_.end(), pages.singles.begin(), pages.singles.end());
   for (const auto& [iam, range] : pages.iams) {
