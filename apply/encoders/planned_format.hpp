@@ -136,7 +136,7 @@ class PlannedFormat : public MessageFormat {
     Plan plan;
   };
 
-  // Plans by address, which holds while the owner lives. A run has one to itself, and needs no lock.
+  // Plans by address, which holds while the owner lives. A run has one to itself: no lock.
   struct Seen {
     std::shared_ptr<const void> owner;
     absl::flat_hash_map<const Table*, std::shared_ptr<const Plan>> plans;

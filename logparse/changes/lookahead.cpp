@@ -24,54 +24,52 @@ void pick_records_to_replay(LogChunk& chunk) {
   });
 }
 
-void load_pages_ahead(Database& database, std::span<const Record> records, Workers& workers) {
+void Lookahead::start(Database& database, std::span<const Record> records, bool loads, Workers& workers) {
   constexpr size_t kPrefetchDistance = 24;
-  if (!database.pages.is_past_base()) {
-    return;
-  }
   std::vector<PageStore::Wanted> wanted;
   absl::flat_hash_set<PageId> seen;
+  rows_.clear();
   PageId last;
   for (size_t i = 0; i < records.size(); ++i) {
     prefetch_bytes(records[std::min(i + kPrefetchDistance, records.size() - 1)].bytes);
     const Record& record = records[i];
-    if (!names_page(record) || std::exchange(last, record.page()) == record.page() ||
-        database.pages.find(last) != nullptr) {
+    if (!names_page(record) || std::exchange(last, record.page()) == record.page()) {
       continue;
     }
-    const bool formats = record.operation() == Operation::format_page;
-    if ((formats || database.catalog.is_tracked(record.allocation_unit())) &&
-        seen.insert(last).second && !formats && needs_redo(record) && !changes_allocation(record)) {
+    if (const ShadowPage* page = database.pages.find(last)) {
+      rows_.push_back({page, static_cast<u32>(i), record.slot()});
+    } else if (record.operation() == Operation::format_page) {
+      seen.insert(last);
+    } else if (loads && needs_redo(record) && !changes_allocation(record) &&
+               database.catalog.is_tracked(record.allocation_unit()) && seen.insert(last).second) {
       wanted.push_back({last, record[record::kPreviousPageLsn]});
     }
   }
   std::ranges::sort(wanted, {}, &PageStore::Wanted::id);
   database.pages.load_ahead(wanted, workers);
+  next_row_ = 0;
+  records_ = records.size();
+  evictions_ = database.pages.evictions();
 }
 
-// Reaching a row takes three loads that each wait for the one before. Doing each step for many
-// records at once lets their waits overlap.
-size_t prefetch_rows(const PageStore& pages, std::span<const Record> records) {
-  constexpr size_t kGroup = 48;
-  records = records.first(std::min(records.size(), kGroup));
-  std::array<std::pair<const ShadowPage*, u16>, kGroup> rows;
-  size_t count = 0;
-  PageId last;
-  for (const Record& record : records) {
-    if (names_page(record) && std::exchange(last, record.page()) != record.page()) {
-      if (const ShadowPage* page = pages.find(last)) {
-        page->prefetch_header();
-        rows[count++] = {page, record.slot()};
-      }
-    }
+// Reaching a row takes three loads that each wait for the one before. So each is asked for some
+// rows earlier than the next, and all of them while other records are redone.
+size_t Lookahead::advance(const PageStore& pages, size_t first) {
+  constexpr size_t kGroup = 12;
+  constexpr size_t kStep = 8;
+  if (pages.evictions() != evictions_) {
+    return records_;
   }
-  for (const auto& [page, slot] : std::span(rows).first(count)) {
-    page->prefetch_slot(slot);
+  const size_t end = std::min(first + kGroup, records_);
+  for (; next_row_ < rows_.size() && rows_[next_row_].record < end; ++next_row_) {
+    const auto ahead = [&](size_t steps) -> const RowPlace& {
+      return rows_[std::min(next_row_ + steps * kStep, rows_.size() - 1)];
+    };
+    ahead(3).page->prefetch_header();
+    ahead(2).page->prefetch_slot(ahead(2).slot);
+    ahead(1).page->prefetch_row(ahead(1).slot);
   }
-  for (const auto& [page, slot] : std::span(rows).first(count)) {
-    page->prefetch_row(slot);
-  }
-  return records.size();
+  return end;
 }
 
 }  // namespace trnkit

@@ -17,10 +17,25 @@ inline bool needs_redo(const Record& record) {
 // A LogReader::Picker.
 void pick_records_to_replay(LogChunk& chunk);
 
-// Reads, on all threads, the base's pages that these next records will need.
-void load_pages_ahead(Database& database, std::span<const Record> records, Workers& workers);
+class Lookahead {
+ public:
+  // Takes the next records. With `loads`, it reads on all threads the base's pages that they need.
+  void start(Database& database, std::span<const Record> records, bool loads, Workers& workers);
 
-// Brings the rows that the first few records change into the cache, and says for how many.
-size_t prefetch_rows(const PageStore& pages, std::span<const Record> records);
+  // Call before redoing the records from `first` on. Returns where to call again.
+  size_t advance(const PageStore& pages, size_t first);
+
+ private:
+  struct RowPlace {
+    const ShadowPage* page;
+    u32 record;
+    u16 slot;
+  };
+
+  std::vector<RowPlace> rows_;
+  size_t next_row_ = 0;
+  size_t records_ = 0;
+  u64 evictions_ = 0;  // as of start(): another can have freed one of the pages
+};
 
 }  // namespace trnkit

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "base/error.hpp"
-#include "logparse/changes/lookahead.hpp"
 #include "logparse/changes/redo_start.hpp"
 #include "logparse/pages/redo.hpp"
 #include "logparse/pages/saved_base.hpp"
@@ -114,12 +113,9 @@ bool Replayer::next_group() {
     if (request_.options.on_loss) {
       note_segment(*chunk_->segment);
     }
-    if (!request_.options.schemas_only) {
-      load_pages_ahead(*database_, chunk_->picked, request_.services.workers);
-    }
+    lookahead_.start(*database_, chunk_->picked, !request_.options.schemas_only, request_.services.workers);
   }
-  group_end_ = next_record_ +
-               prefetch_rows(database_->pages, std::span(chunk_->picked).subspan(next_record_));
+  group_end_ = lookahead_.advance(database_->pages, next_record_);
   return true;
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "logparse/changes/database.hpp"
+#include "logparse/changes/lookahead.hpp"
 #include "logparse/changes/options.hpp"
 #include "logparse/changes/row_capture.hpp"
 #include "logparse/changes/schema_events.hpp"
@@ -70,6 +71,7 @@ class Replayer {
   std::optional<RowCapture> rows_;
   std::optional<LogReader> reader_;
   std::optional<LogChunk> chunk_;
+  Lookahead lookahead_;
   size_t next_record_ = 0;
   size_t group_end_ = 0;
   Commit commit_;

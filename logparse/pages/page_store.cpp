@@ -32,6 +32,9 @@ PageStore::PageStore(const Chain& chain, Lsn start, Lsn window_start)
 
 void PageStore::load_ahead(std::span<const Wanted> wanted, Workers& workers) {
   constexpr size_t kPagesPerTask = 8;
+  if (history_.in_window(position_)) {
+    return;
+  }
   std::vector<std::pair<Wanted, ShadowPage*>> places;
   places.reserve(wanted.size());
   for (const Wanted& page : wanted) {
@@ -82,8 +85,11 @@ std::string PageStore::explain(PageId id, PageFault fault) const {
 }
 
 void PageStore::evict(PageId id) {
-  pages_.remove(id);
-  recent_ = nullptr;
+  if (pages_.find(id) != nullptr) {
+    pages_.remove(id);
+    recent_ = nullptr;
+    ++evictions_;
+  }
 }
 
 void PageStore::load(PageId id, Lsn lsn, ShadowPage& out) const {

@@ -43,13 +43,12 @@ class PageStore {
   }
 
   // Reads pages that are not kept yet, in parallel, and keeps those that have the LSN wanted.
-  // Only once no page of the base can be later than the position.
+  // Does nothing while a page of the base can be later than the position.
   struct Wanted {
     PageId id;
     Lsn lsn;
   };
   void load_ahead(std::span<const Wanted> wanted, Workers& workers);
-  bool is_past_base() const { return !history_.in_window(position_); }
 
   // Returns the fault if the record could not be redone.
   PageFault apply(const Record& record, ShadowPage& page);
@@ -59,6 +58,7 @@ class PageStore {
 
   // Drops a page that now belongs to something whose records are passed over.
   void evict(PageId id);
+  u64 evictions() const { return evictions_; }
 
   // A page was allocated to `unit` by a transaction that began at `since`. Until it is formatted,
   // it holds what was written to it without logging.
@@ -101,6 +101,7 @@ class PageStore {
   PageHistory history_;
   Lsn position_;
   PageTable pages_;
+  u64 evictions_ = 0;
   PageId recent_id_;
   ShadowPage* recent_ = nullptr;
 
