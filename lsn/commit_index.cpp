@@ -132,7 +132,7 @@ std::string describe_coverage(const IndexedLog& piece) {
     times.push_back({stretch.least, stretch.offset()});
     times.push_back({stretch.greatest, stretch.offset()});
   }
-  const std::string lsns = fmt::format("{} to {}", piece.first, piece.end);
+  std::string lsns = fmt::format("{} to {}", piece.first, piece.end);
   if (times.empty()) {
     return lsns;
   }

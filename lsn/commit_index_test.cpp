@@ -148,7 +148,7 @@ TEST(CommitIndex, ALocalTimeThatHappenedTwiceIsRefusedWithBothCandidates) {
   for (const std::string time :
        {"2026-10-25T02:05:00", "2026-10-25T02:30:00", "2026-10-25T02:55:00"}) {
     EXPECT_THAT([&] { index.at(parse_time(time), Relation::le); },
-                ThrowsMessage<UsageError>(HasSubstr(time + "+02:00 or " + time + "+01:00")));
+                ThrowsMessage<UsageError>(HasSubstr(fmt::format("{0}+02:00 or {0}+01:00", time))));
   }
   EXPECT_EQ(index.at(parse_time("2026-10-25 01:59"), Relation::gt), log.commits[1]);
   EXPECT_EQ(index.at(parse_time("2026-10-25 03:00"), Relation::le), log.commits[3]);

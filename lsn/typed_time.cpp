@@ -195,7 +195,11 @@ std::optional<TypedTime> take_time(TimeScanner& scanner) {
   }
   time.units += take_time_of_day(scanner);
   scanner.skip_any(" \t\r\n");
-  if (!scanner.rest().empty() && !(time.offset = parse_utc_offset(scanner.rest()))) {
+  if (scanner.rest().empty()) {
+    return time;
+  }
+  time.offset = parse_utc_offset(scanner.rest());
+  if (!time.offset) {
     throw UsageError("'{}' is not an offset such as Z or +01:00", scanner.rest());
   }
   return time;

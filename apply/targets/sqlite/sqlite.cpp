@@ -90,7 +90,8 @@ class SqliteDatabase : public SqlDatabase {
 
   // A byte far past the end of the file, where SQLite locks none.
   bool try_lock(const std::string& name) override {
-    if (lock_file_ < 0 && (lock_file_ = open(path_.c_str(), O_RDWR | O_CLOEXEC)) < 0) {
+    lock_file_ = lock_file_ >= 0 ? lock_file_ : open(path_.c_str(), O_RDWR | O_CLOEXEC);
+    if (lock_file_ < 0) {
       throw Error("cannot open {}: {}", path_, errno_text());
     }
     const off_t byte = (off_t{1} << 56) + std::stoll(fingerprint(name).substr(8), nullptr, 16);
