@@ -173,6 +173,9 @@ class Replay {
       } catch (const TaskBusy& error) {
         // Our own session may linger on the server.
         pause_or_rethrow(error);
+      } catch (const Error&) {
+        apply_what_precedes_the_failure();
+        throw;
       }
     }
   }
@@ -196,10 +199,18 @@ class Replay {
     options_.follow.sleep(pause);
   }
 
+  // A target cannot take back half a transaction alone, so the whole ones before it go again.
+  void apply_what_precedes_the_failure() {
+    if (failing_commit_) {
+      attempt();
+    }
+  }
+
   TaskStatus attempt() {
     const std::unique_ptr<Target> target = options_.open(target_options_, source_.services());
     ReplayTask task(source_, options_, mapper_, *target);
     note_progress(task);
+    task.failing_commit = failing_commit_;
     try {
       bool loaded = prepare(task);
       while (loaded && !apply_changes(task)) {
@@ -209,6 +220,9 @@ class Replay {
       return task.sync();
     } catch (const ConnectionLost&) {
       note_progress(task);
+      throw;
+    } catch (const Error&) {
+      failing_commit_ = task.failing_commit;
       throw;
     }
   }
@@ -298,6 +312,7 @@ class Replay {
   bool reloads_;                  // until that is committed
   std::optional<Ledger> ledger_;  // as it was last known
   std::optional<Clock::time_point> failing_since_;
+  std::optional<Lsn> failing_commit_;
 };
 
 }  // namespace

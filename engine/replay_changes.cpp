@@ -1,5 +1,6 @@
 // Hands batches to the target as runs of rows and single schema changes, and keeps the position.
 #include "engine/replay_task.hpp"
+#include "lsn/point.hpp"
 
 namespace trnkit {
 namespace {
@@ -15,7 +16,23 @@ class ChangeApplier {
         needs_load_(!state_.all_ready()) {}
 
   bool run() {
-    ChangeFeed feed(task_.source, position_.resume_from, task_.options.window.until,
+    try {
+      return take_all();
+    } catch (const Error&) {
+      if (open_ && advanced_ && !task_.failing_commit) {
+        task_.failing_commit = open_->lsn;
+      }
+      throw;
+    }
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  bool take_all() {
+    const std::optional<Lsn> end = task_.failing_commit;
+    ChangeFeed feed(task_.source, position_.resume_from,
+                    end ? checkpoint_text(*end) : task_.options.window.until,
                     task_.decode_options(), task_.options.follow);
     do {
       while (std::optional<ChangeBatch> batch = next(feed)) {
@@ -28,9 +45,6 @@ class ChangeApplier {
     } while (feed.wait([&] { task_.report_now_and_then(); }));
     return true;
   }
-
- private:
-  using Clock = std::chrono::steady_clock;
 
   // What committed before a fault in the input still reaches the target.
   std::optional<ChangeBatch> next(ChangeFeed& feed) {
@@ -169,10 +183,6 @@ class ChangeApplier {
     const std::string event = fmt::format("the {} of {} at {}", drops ? "DROP" : "TRUNCATE",
                                           change.table->qualified_name(), open_->lsn);
     if (policy == OnDdl::stop) {
-      if (events_ == 1 && advanced_) {
-        commit();
-        task_.sync();
-      }
       throw Error("stopped before {}, as asked", event);
     }
     if (policy == OnDdl::hold) {

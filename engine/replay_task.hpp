@@ -18,6 +18,10 @@ class ReplayTask {
   Target& target;
   Observer& observer;
 
+  // Set when a run fails inside a transaction, to that one's commit, if whole transactions before
+  // it are lost with it. A run that starts with it set ends there.
+  std::optional<Lsn> failing_commit;
+
   TaskState& state() { return state_; }
   const Ledger& ledger() const { return ledger_; }
   DecodeOptions decode_options() const { return state_.shaping().decode_options(mapper); }

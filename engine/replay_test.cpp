@@ -130,6 +130,34 @@ TEST_P(Tasks, DropsAndTruncatesCanBeHeldBack) {
   EXPECT_THAT(warnings.text, HasSubstr("held back the DROP of dbo.u"));
 }
 
+TEST_P(Tasks, AStopInsideATransactionKeepsTheWholeOnesBeforeIt) {
+  start_with({"a"});
+  commit([](auto& tx) { tx.insert("dbo.t", {2, "b"}); });
+  commit([](auto& tx) {
+    tx.insert("dbo.t", {3, "c"});
+    tx.truncate("dbo.t");
+  });
+  db().log_backup();
+  options.settings.on_truncate = OnDdl::stop;
+  EXPECT_THAT(failure(), HasSubstr("stopped before the TRUNCATE"));
+  EXPECT_EQ(rows_of_t(), "1|a;2|b");
+}
+
+TEST_P(Tasks, ATruncateDoesNotTakeRowsThatWereKept) {
+  start_with({"a"});
+  commit([](auto& tx) { tx.truncate("dbo.t"); });
+  commit([](auto& tx) { tx.insert("dbo.t", {2, "b"}); });
+  db().log_backup();
+  sql("CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT)");
+  sql("INSERT INTO t VALUES (7, 'theirs')");
+  options.settings.sql.prepare = Prepare::keep;
+  EXPECT_THAT(failure(), HasSubstr("--on-truncate hold"));
+  EXPECT_EQ(rows_of_t(), "1|a;7|theirs");
+  sql("DELETE FROM t");
+  run();
+  EXPECT_EQ(rows_of_t(), "2|b");
+}
+
 TEST_P(Tasks, AHeldTableIsNotOverwrittenByItsReplacement) {
   start_with({"a"});
   commit([](auto& tx) { tx.redesign("dbo.t", {.name = "x", .type = "int"}, 1); });

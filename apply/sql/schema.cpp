@@ -66,6 +66,15 @@ void SqlSchema::require_free_to_rename(const TableName& from, const TableName& t
   }
 }
 
+void SqlSchema::require_no_kept_rows(const Placement& placement, const char* verb) {
+  if (placement.shared && !intent_ && has_rows(placement.name)) {
+    throw UsageError(
+        "to {0} {1} would also take the rows that --prepare keep kept; empty it yourself and run "
+        "the same command again, or add --on-{0} hold",
+        verb, placement.name.text());
+  }
+}
+
 void SqlSchema::check_load(const std::vector<const Table*>& tables) {
   const Prepare prepare = options_.sql.prepare;
   std::vector<std::string> existing;
@@ -260,6 +269,7 @@ bool SqlSchema::restructure(const Change& change) {
   Ledger updates;
   bool keeps_rows = true;
   if (change.op == Op::truncate) {
+    require_no_kept_rows(placements_.of(table), "truncate");
     add_emptying(steps, placements_.of(table));
   } else if (change.ddl->before == nullptr) {
     const bool keep = options_.sql.prepare == Prepare::keep;
@@ -270,6 +280,7 @@ bool SqlSchema::restructure(const Change& change) {
       add_steps(steps, placement.name, late_index_sql(dialect_, planned));
     }
   } else if (change.ddl->after == nullptr) {
+    require_no_kept_rows(placements_.of(table), "drop");
     const TableName name = placements_.of(table).name;
     add_steps(steps, name, {"DROP TABLE IF EXISTS " + dialect_.quoted(name)});
     updates = placements_.erase(table.id);

@@ -44,6 +44,7 @@ class SqlSchema {
   bool has_rows(const TableName& name);
   void require_unclaimed(const TableName& name);
   void require_free_to_rename(const TableName& from, const TableName& to);
+  void require_no_kept_rows(const Placement& placement, const char* verb);
   Placement place(const Table& table, Prepare prepare);
   void remember(const SqlTable& table, Placement placement);
 
