@@ -6,9 +6,12 @@
 namespace trnkit {
 namespace {
 
+// Once for each, though the details after the colon change while a file grows.
 void warn_of_awaited(Source& source, std::set<std::string>& reported) {
+  const std::set<std::string> earlier = std::exchange(reported, {});
   for (const std::string& awaited : source.inventory().awaited()) {
-    if (reported.insert(awaited).second) {
+    const std::string subject = awaited.substr(0, awaited.rfind(": "));
+    if (reported.insert(subject).second && !earlier.contains(subject)) {
       source.services().observer.warn("waiting: " + awaited);
     }
   }

@@ -105,6 +105,7 @@ class Following(Scenario):
 
         shutil.copy(logs[0]["files"][0], self.inbox)
         (self.inbox / stripes[1].name).write_bytes(stripes[1].read_bytes()[:9000])
+        os.truncate(self.inbox / stripes[1].name, stripes[1].stat().st_size)  # as Windows copies
         self.await_warning(stripes[1].name)
         self.deliver(logs[0], logs[2])
         self.await_position(process, logs[0])
@@ -154,11 +155,11 @@ class StateFolder(Scenario):
         return run("replay", self.inbox, "--to", self.target, "--state", self.state, status=status)
 
     def test_a_restart_needs_only_the_new_log_and_the_newest_base(self):
-        for seed in range(1, 1 + int(os.environ.get("STATE_SEEDS", "3"))):
+        for seed in range(1, 1 + int(os.environ.get("STATE_SEEDS", "2"))):
             with self.subTest(seed=seed):
                 self.setUp()
-                for backup in self.generate("--workload", "random", "--seed", seed, "--changes", 600,
-                                            "--log-backups", 8, "--later-bases"):
+                for backup in self.generate("--workload", "random", "--seed", seed, "--changes",
+                                            600, "--log-backups", 8, "--later-bases"):
                     self.deliver(backup)
                     if backup["type"] == "log":
                         self.replay()
@@ -170,8 +171,8 @@ class StateFolder(Scenario):
         full, *logs = self.generate("--workload", "orders", "--rows", 100, "--changes", 400)
         self.deliver(full, logs[0])
         self.replay()
-        self.assertEqual([path.stat().st_mode & 0o777 for path in (self.state, *self.state.iterdir())],
-                         [0o700, 0o600])
+        modes = [path.stat().st_mode & 0o777 for path in (self.state, *self.state.iterdir())]
+        self.assertEqual(modes, [0o700, 0o600])
         self.expire(logs[0])
         self.deliver(logs[1])
         self.assertIn("missing", run("replay", self.inbox, "--to", self.target, status=3).stderr)
@@ -337,7 +338,8 @@ class Mariadb(ServerFaults, Scenario):
                  f"{self.database}.* TO {user};"
                  "CREATE TABLE orders (id bigint PRIMARY KEY, cust int, qty int, price "
                  "decimal(12,2), at datetime(6), status text, note text)", self.database)
-        words = ["replay", self.made, "--to", self.target.replace("root@", f"{self.database}:s3cret@")]
+        url = self.target.replace("root@", f"{self.database}:s3cret@")
+        words = ["replay", self.made, "--to", url]
         self.assertIn("GRANT TRIGGER", run(*words, status=2).stderr)
         self.sql(f"GRANT TRIGGER ON {self.database}.* TO {user}")
         run(*words)

@@ -200,9 +200,8 @@ void SqlSchema::add_steps(Steps& steps, const TableName& table,
 
 void SqlSchema::add_creation(Steps& steps, const SqlTable& table) {
   add_steps(steps, table.name, database_.prerequisites(table));
-  add_steps(
-      steps, table.name,
-      {"DROP TABLE IF EXISTS " + dialect_.quoted(table.name), create_table_sql(dialect_, table)});
+  steps.push_back({table.name, {"DROP TABLE " + dialect_.quoted(table.name)}, true});
+  add_steps(steps, table.name, {create_table_sql(dialect_, table)});
 }
 
 // TRUNCATE would refuse a table that the user's foreign keys refer to.
@@ -336,6 +335,10 @@ void SqlSchema::run_repeatably(const Steps& steps, const Table& table) {
 void SqlSchema::run(const Step& step, const Table& table) {
   if (step.work.fill) {
     return fill(table, step.table, *step.work.fill);
+  }
+  // IF EXISTS would do, but MariaDB syncs its disk even then.
+  if (step.needs_table && !database_.inspect(step.table)) {
+    return;
   }
   const auto is_needed = [&](const FoundColumn& column) {
     return folded_column(dialect_, column.name) == folded_column(dialect_, step.work.needs_column);

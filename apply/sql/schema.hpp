@@ -37,6 +37,7 @@ class SqlSchema {
   struct Step {
     TableName table;
     AlterStep work;
+    bool needs_table = false;  // else it is left out
   };
   using Steps = std::vector<Step>;
 
