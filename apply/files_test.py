@@ -121,7 +121,8 @@ class Files(unittest.TestCase):
         table = next(table for table in shop().tables if table["table"] == "Customers")
         text = shop().run("rows", "--table", name_of(table), "--format", "csv")
         self.assertEqual(text[0], "\ufeff")
-        self.assertEqual([(row["Id"], row["Name"]) for row in csv.DictReader(io.StringIO(text[1:]))],
+        records = csv.DictReader(io.StringIO(text[1:]))
+        self.assertEqual([(row["Id"], row["Name"]) for row in records],
                          [(str(row["Id"]), row["Name"]) for row in shop().rows(table)])
 
     def check_postgresql(self, databases: list[Database]) -> None:
@@ -151,7 +152,7 @@ class Files(unittest.TestCase):
                     script += f"\\copy t ({listed}) FROM '{path}' (FORMAT csv, HEADER)\n"
                 shown = ", ".join(f"{quoted(name)}{'::int' * (kind == 'boolean')}::text"
                                   for name, kind in typed.items())
-                script += f"SELECT coalesce(jsonb_agg(x), '[]') FROM (SELECT {shown} FROM t) x;\n"
+                script += f"SELECT coalesce(jsonb_agg(t.*), '[]') FROM (SELECT {shown} FROM t) t;\n"
                 script += "DROP TABLE t;\n"
         text = run(need("pg_virtualenv"), "-t", "-c", "--encoding=UTF8 --locale=C", "-o",
                    "fsync=off", "psql", "-XqAt", "-v", "ON_ERROR_STOP=1", text=script)

@@ -80,7 +80,7 @@ class Kafka(unittest.TestCase):
     def test_errors_that_pass_lose_nothing(self) -> None:
         not_enough_replicas, unknown_producer, not_coordinator = 19, 59, 16
         with MockCluster() as cluster:
-            cluster.fail_requests(PRODUCE, 0, 0, not_enough_replicas, 0, 0, unknown_producer)
+            cluster.fail_requests(PRODUCE, 0, not_enough_replicas, 0, unknown_producer)
             cluster.fail_requests(END_TRANSACTION, 0, not_coordinator)
             shop().replay(cluster.url, "--lob", "limit:2K")
             self.check_topics(shop(), cluster)
@@ -88,7 +88,7 @@ class Kafka(unittest.TestCase):
     def test_a_refused_message_stops_the_run_and_the_next_resumes(self) -> None:
         too_large = 10
         with MockCluster() as cluster:
-            cluster.fail_requests(PRODUCE, 0, 0, 0, 0, 0, 0, too_large)
+            cluster.fail_requests(PRODUCE, too_large)
             with self.assertRaisesRegex(AssertionError, "gave 1: .* send the row .*too large"):
                 shop().replay(cluster.url, "--lob", "limit:2K")
             shop().replay(cluster.url, "--lob", "limit:2K")
@@ -120,8 +120,8 @@ class Kafka(unittest.TestCase):
                              (b"sasl.jaas.config=password=hunter2", "sasl.jaas.config"),
                              (sasl + b"security.protocol=sasl_plaintext", "cannot log in: .*SASL")):
             with self.subTest(text), MockCluster() as cluster:
-                done = subprocess.run(shop().replay_words(cluster.url, *properties_file(text), "-v"),
-                                      capture_output=True, text=True, check=False, timeout=100)
+                words = shop().replay_words(cluster.url, *properties_file(text), "-v")
+                done = subprocess.run(words, capture_output=True, text=True, check=False)
                 self.assertNotEqual(done.returncode, 0)
                 self.assertRegex(done.stderr, f"error: .*{reason}")
                 self.assertNotIn("hunter2", done.stdout + done.stderr)

@@ -47,7 +47,7 @@ def run(*words: object, text: str | None = None) -> str:
                           capture_output=True, check=False, timeout=300)
     if done.returncode != 0:
         raise AssertionError(f"{words} gave {done.returncode}: {done.stderr.decode()}")
-    return done.stdout.decode()
+    return bytes(done.stdout).decode()
 
 
 def json_lines(text: str) -> list[Json]:
@@ -117,7 +117,8 @@ def join_companions(record: Row, columns: list[Json]) -> Row:
     for name in [column["name"] for column in columns if kind_of(column) in TIMES]:
         if record.get(name) is not None:
             if record[name].isdigit():  # Spark has no time of day
-                record[name] = str((datetime.min + timedelta(microseconds=int(record[name]))).time())
+                since_midnight = timedelta(microseconds=int(record[name]))
+                record[name] = str((datetime.min + since_midnight).time())
             whole, _, fraction = record[name].removesuffix("+00").partition(".")
             zone = ""
             if (offset := record.get(f"{name}_offset")) is not None:
@@ -156,19 +157,16 @@ class Database:
         return [str(TRNKIT), "replay", *self.paths, *self.selection, *self.start, "--to", url,
                 *map(str, options)]
 
-    def replay(self, url: str, *options: object, kills: int = 0, within: float = 0) -> int:
-        """Kills runs after up to `within` seconds. Returns how many of them were still running."""
+    def replay(self, url: str, *options: object, kills: int = 0, within: float = 0) -> None:
+        """First kills some runs, each after up to `within` seconds."""
         words = self.replay_words(url, *options)
         chance = random.Random(kills)
-        killed = 0
         for _ in range(kills):
             with subprocess.Popen(words, stdout=subprocess.DEVNULL,
                                   stderr=subprocess.DEVNULL) as child:
                 time.sleep(chance.uniform(0.1, 1) * within)
                 child.kill()
-            killed += child.returncode == -9
         run(*words)
-        return killed
 
 
 @functools.cache

@@ -34,7 +34,7 @@ def as_text(name: str, kind: str) -> Any:
 def events_since_emptied(spark: SparkSession, folder: Path, table: Json) -> Frame:
     """A row of Op T ends its file where types change, so the files from there on fit together."""
     files = sorted(folder.glob("LOAD*")) + sorted(folder.glob("2*"))
-    events = None
+    events: Frame = None
     for path in reversed(files):
         more = spark.read.parquet(str(path))
         emptied = "Op" in more.columns and more.where("Op = 'T'").agg(
@@ -57,8 +57,8 @@ def fold(events: Frame, table: Json, columns: list[Json]) -> list[Json]:
     texts = [as_text(name, kind) for name, kind in events.dtypes if name in names]
     is_delete = functions.coalesce(events.Op, functions.lit("I")) == "D"
     if not table["key"]:
-        rows = events.where(~is_delete).select(texts).exceptAll(events.where(is_delete).select(texts))
-        return list(rows.collect())
+        deleted = events.where(is_delete).select(texts)
+        return list(events.where(~is_delete).select(texts).exceptAll(deleted).collect())
     newest_first = Window.partitionBy([column_named(name) for name in table["key"]]).orderBy(
         events.trnkit_position.desc_nulls_last())
     latest = events.withColumn("trnkit_rank", functions.row_number().over(newest_first))

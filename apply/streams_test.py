@@ -21,7 +21,8 @@ def commands() -> list[list[str]]:
     words = [["changes", "--format", form] for form in ("json", "debezium", "dms", "tsql")]
     words += [rows + [form] for form in ("json", "csv")]
     words += [rows + ["parquet"]] if (TRNKIT.parent / "trnkit-parquet").exists() else []
-    words += [["records"], ["transactions"], ["tables"], ["info"], ["lsn", "at", "2026-03-14 10:00"],
+    words += [["records"], ["transactions"], ["tables"], ["info"],
+              ["lsn", "at", "2026-03-14 10:00"],
               ["undo", "--from", "2026-03-14 10:00", "--operation", "delete"]]
     return [[str(TRNKIT), *each, *shop().paths] for each in words]
 
@@ -114,8 +115,8 @@ class Streams(unittest.TestCase):
         first, second, third = json_lines(done.stdout.decode())
         self.assertEqual(done.returncode, 2)
         self.assertIn("could be swapped", second["error"])
-        expected = json.loads(run(TRNKIT, "lsn", "at", "2026-03-14T10:00Z", *shop().paths, "--json"))
-        self.assertEqual([first, third], [expected, expected])
+        expected = run(TRNKIT, "lsn", "at", "2026-03-14T10:00Z", *shop().paths, "--json")
+        self.assertEqual([first, third], [json.loads(expected)] * 2)
 
     def test_the_clients_of_servers_are_not_loaded_at_start_up(self) -> None:
         self.assertNotRegex(run("ldd", TRNKIT), "libpq|libmariadb|librdkafka",

@@ -73,9 +73,10 @@ def translate(line: str, tables: dict[str, Columns]) -> str:
     if isinstance(statement, exp.TruncateTable):
         return f"DELETE FROM {table}"
     if isinstance(statement, exp.Insert):
-        values = {each.name: value_for(columns[each.name], value) for each, value in zip(
-            statement.this.expressions, statement.expression.expressions[0].expressions, strict=True)
-            if is_compared(columns[each.name])}
+        row = statement.expression.expressions[0].expressions
+        values = {each.name: value_for(columns[each.name], value)
+                  for each, value in zip(statement.this.expressions, row, strict=True)
+                  if is_compared(columns[each.name])}
         listed = ", ".join(map(quoted, values))
         return f"INSERT INTO {table} ({listed}) VALUES ({', '.join(values.values())})"
     condition = statement.args["where"].this
@@ -158,8 +159,8 @@ class Scripts(unittest.TestCase):
     def test_the_history_in_a_real_log_file_is_undone_and_done_again(self) -> None:
         for history in real_histories():
             events = json_lines(history.run("changes", *history.selection, *history.start))
-            altered = max((each["commit_lsn"] for each in events if each["op"] in ("ddl", "truncate")),
-                          default="")
+            altered = max((each["commit_lsn"] for each in events
+                           if each["op"] in ("ddl", "truncate")), default="")
             commits = [each["commit_lsn"] for each in events if each["commit_lsn"] > altered]
             if not commits:
                 continue

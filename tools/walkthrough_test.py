@@ -31,7 +31,8 @@ class Terminal:
         self.moved: dict[str, str] = {}
 
     def run(self, step: re.Match[str]) -> str:
-        if step[1].startswith("duckdb") and not shutil.which("duckdb", path=self.environment["PATH"]):
+        duckdb = shutil.which("duckdb", path=self.environment["PATH"])
+        if step[1].startswith("duckdb") and not duckdb:
             print(f"skipped, for lack of DuckDB: {step[1]}")
             return step[0]
         command = POSITION.sub(lambda old: self.moved.get(old[0], old[0]), step[1])

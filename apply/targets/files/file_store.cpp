@@ -38,6 +38,24 @@ void sync_path(const std::string& path) {
   }
 }
 
+// All lie in one file system. Past a few, flushing the whole of it is quicker than waiting for
+// each.
+void sync_paths(const std::set<std::string>& paths) {
+  constexpr size_t kMostSyncedSingly = 100;
+  for (const std::string& path : paths) {
+    const int descriptor = open_or_throw(path, O_RDONLY);
+    const absl::Cleanup closer = [descriptor] { close(descriptor); };
+    if (paths.size() > kMostSyncedSingly) {
+      if (syncfs(descriptor) != 0) {
+        throw Error("cannot write {}: {}", path, errno_text());
+      }
+      return;
+    }
+    sync_file_range(descriptor, 0, 0, SYNC_FILE_RANGE_WRITE);  // only starts the writing
+  }
+  std::ranges::for_each(paths, sync_path);
+}
+
 void make_folders(const std::filesystem::path& path) {
   std::error_code failure;
   std::filesystem::create_directories(path, failure);
@@ -141,11 +159,12 @@ bool FileStore::has_files_in(const std::string& subfolder) const {
 
 void FileStore::commit(const Ledgers& ledgers, const std::vector<FileMove>& moves) {
   Ledger staged_by_name;
+  std::set<std::string> written;
   for (const FileMove& move : moves) {
     if (std::filesystem::exists(folder_ + "/" + move.name)) {
       throw Error("{}/{} already exists; does another task write this table?", folder_, move.name);
     }
-    sync_path(move.staged);
+    written.insert(move.staged);
     staged_by_name[move.name] = std::filesystem::path(move.staged).filename();
   }
   StagedFile state = stage();
@@ -156,8 +175,8 @@ void FileStore::commit(const Ledgers& ledgers, const std::vector<FileMove>& move
                               {"moves", staged_by_name},
                               {"next_file", next_number_.load()}}
                    .dump(1));
-  sync_path(state.path());
-  sync_path(task_folder_ + "/staging");
+  written.insert({state.path(), task_folder_ + "/staging"});
+  sync_paths(written);
   move_file(state.path(), task_folder_ + "/state.json");
   sync_path(task_folder_);
   publish(moves);
@@ -174,9 +193,7 @@ void FileStore::publish(const std::vector<FileMove>& moves) const {
     }
     changed.insert(folder_);
   }
-  for (const std::string& folder : changed) {
-    sync_path(folder);
-  }
+  sync_paths(changed);
 }
 
 // Spark and Hive pass over names that start with _ or a dot, and read = as a partition.

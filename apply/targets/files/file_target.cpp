@@ -1,5 +1,6 @@
 #include "apply/targets/files/file_target.hpp"
 
+#include <chrono>
 #include <mutex>
 
 #include <absl/container/flat_hash_map.h>
@@ -19,8 +20,9 @@ class FileTarget : public Target {
              Services services)
       : store_(std::move(folder), options.task, format),
         setting_{store_, nullptr, "." + format, {.srid = options.srid}, options.files},
-        services_(std::move(services)), adding_(services_.workers) {
- date_folder(options.files.date_folders, 0);
+        services_(std::move(services)),
+        adding_(services_.workers) {
+    date_folder(options.files.date_folders, 0);
   }
 
   Ledger peek() override { return store_.peek().task; }
@@ -33,14 +35,14 @@ class FileTarget : public Target {
 
   void check_load(const std::vector<const Table*>& tables) override {
     adding_.wait();
- for (const Table* table : tables) {
- folder_of(*table);
- }
+    for (const Table* table : tables) {
+      folder_of(*table);
+    }
   }
 
   void begin_load(const Table& table, bool again) override {
     adding_.wait();
- folder_of(table).begin_load(table, again);
+    folder_of(table).begin_load(table, again);
   }
 
   unsigned load_lanes() const override { return services_.workers.threads(); }
@@ -61,33 +63,48 @@ class FileTarget : public Target {
   }
 
   void apply(const ChangeRun& run) override {
- adding_.run([this, run] { add(splitter_.split(run)); });
- }
+    adding_.run([this, run] { add(splitter_.split(run)); });
+  }
 
   bool restructure(const ChangeRun& run) override {
     adding_.wait();
- keeps_rows_ = true;
- add(splitter_.split(run));
- return keeps_rows_;
+    keeps_rows_ = true;
+    add(splitter_.split(run));
+    return keeps_rows_;
   }
 
   bool wants_commit(double seconds) const override { return seconds >= setting_.files.interval; }
 
   void commit(const Ledger& updates) override {
     adding_.wait();
- add(splitter_.finish());
-    std::vector<FileMove> moves;
+    add(splitter_.finish());
     for (auto& [name, folder] : touched_) {
-      folder.take_files(moves);
+      folder.take_files(moves_);
       ledgers_.own[name] = folder.state();
     }
     update_ledger(ledgers_.task, updates);
-    store_.commit(ledgers_, moves);
     touched_.clear();
     pending_ = 0;
+    // A load commits three times for each table, and storing costs as much as there are tables.
+    is_stored_ = false;
+    const std::chrono::duration<double> waited = Clock::now() - stored_at_;
+    if (waited.count() >= std::min(setting_.files.interval, 1.0)) {
+      sync();
+    }
+  }
+
+  void sync() override {
+    if (!is_stored_) {
+      store_.commit(ledgers_, moves_);
+      moves_.clear();
+      is_stored_ = true;
+      stored_at_ = Clock::now();
+    }
   }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   TableFolder& folder_of(const Table& table) {
     const std::string name = path_part(table.schema) + "/" + path_part(table.name);
     const auto stored = ledgers_.own.find(name);
@@ -232,8 +249,11 @@ class FileTarget : public Target {
   FileStore store_;
   FileSetting setting_;
   Services services_;
-  std::mutex mutex_;  // between the lanes of a load
-  FileStore::Ledgers ledgers_;
+  std::mutex mutex_;            // between the lanes of a load
+  FileStore::Ledgers ledgers_;  // as of the last commit, like the next
+  std::vector<FileMove> moves_;
+  bool is_stored_ = true;
+  Clock::time_point stored_at_ = Clock::now();
   std::map<std::string, TableFolder> touched_;  // since the last commit
   KeyChangeSplitter splitter_;
   RowDecoder decoder_;

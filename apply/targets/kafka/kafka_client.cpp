@@ -285,7 +285,8 @@ const KafkaTopic& KafkaClient::topic(const std::string& name, bool for_state) {
       throw Error("the topic {} does not exist, and the broker will not create it: {}", name,
                   refusal);
     }
-    std::this_thread::sleep_for(std::chrono::milliseconds(kKafkaPauseMilliseconds));
+    std::this_thread::sleep_for(
+        std::chrono::milliseconds(std::min(waited, kKafkaPauseMilliseconds)));
     partitions = partitions_of(producer_.get(), name);
   }
   // Asking the producer tells it the partitions' leaders now, and not at its next periodic look.

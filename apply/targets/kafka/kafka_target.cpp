@@ -2,6 +2,8 @@
 // that holds the whole ledger, so that only the last one is ever needed.
 #include "apply/targets/kafka/kafka_target.hpp"
 
+#include <chrono>
+
 #include <nlohmann/json.hpp>
 #include <zstd.h>
 
@@ -71,7 +73,8 @@ class KafkaTarget : public Target {
         format_(make_message_format(format_name_, options_)),
         sequencer_(options_),
         state_topic_(legal_topic(fmt::format("{}.position.{}", options_.server, options.task))),
-        client_(std::move(properties), services.observer), sending_(services.workers) {}
+        client_(std::move(properties), services.observer),
+        sending_(services.workers) {}
 
   Ledger peek() override {
     read_state();
@@ -109,7 +112,11 @@ class KafkaTarget : public Target {
     commit(slice.done());
   }
 
-  void apply(const ChangeRun& run) override { send(sequencer_.next(run)); }
+  void apply(const ChangeRun& run) override {
+    sync();
+    has_changes_ = true;
+    send(sequencer_.next(run));
+  }
 
   // A renamed table has a new topic, and new keys go to other partitions. Either needs the rows.
   bool restructure(const ChangeRun& run) override {
@@ -130,8 +137,19 @@ class KafkaTarget : public Target {
 
   void commit(const Ledger& updates) override {
     send(sequencer_.finish());
- sending_.wait();
+    sending_.wait();
     update_ledger(ledger_, updates);
+    // A load commits three times for each table, so those of a second share a Kafka transaction.
+    is_committed_ = false;
+    if (has_changes_ || Clock::now() - committed_at_ >= std::chrono::seconds(1)) {
+      sync();
+    }
+  }
+
+  void sync() override {
+    if (is_committed_) {
+      return;
+    }
     const std::string state = packed_if_large(nlohmann::json{
         {"version", kKafkaStateVersion},
         {"format", format_name_},
@@ -143,9 +161,14 @@ class KafkaTarget : public Target {
       throw Error("this task's position takes {} bytes; raise message.max.bytes", state.size());
     }
     client_.commit();
+    is_committed_ = true;
+    has_changes_ = false;
+    committed_at_ = Clock::now();
   }
 
  private:
+  using Clock = std::chrono::steady_clock;
+
   // Returns the stored format.
   std::string read_state() {
     const std::optional<std::string> stored = client_.last_value(state_topic_);
@@ -243,6 +266,9 @@ class KafkaTarget : public Target {
   KafkaClient client_;
   Ledger ledger_;
   Ledger tables_by_topic_;
+  bool is_committed_ = true;  // the ledger
+  bool has_changes_ = false;  // in the open Kafka transaction
+  Clock::time_point committed_at_ = Clock::now();
   Background sending_;
 };
 
