@@ -2,6 +2,16 @@ find_package(CLI11 REQUIRED)
 trnkit_folder(tools PUBLIC trnkit_engine trnkit_testdata PRIVATE CLI11::CLI11
               EXCLUDE "/main\\.cpp$")
 add_executable(trnkit main.cpp)
+# Loading Abseil's dozen shared libraries takes a quarter of a look-up. Where it has static ones,
+# those come first, and the shared ones are then not needed.
+foreach(part base city hash int128 log_severity low_level_hash raw_hash_set raw_logging_internal
+             spinlock_wait strings strings_internal throw_delegate time time_zone)
+  find_library(TRNKIT_ABSL_${part} libabsl_${part}.a PATHS ${absl_DIR}/../.. NO_DEFAULT_PATH)
+  mark_as_advanced(TRNKIT_ABSL_${part})
+  if(TRNKIT_ABSL_${part})
+    target_link_libraries(trnkit PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,${TRNKIT_ABSL_${part}}>")
+  endif()
+endforeach()
 target_link_libraries(trnkit PRIVATE trnkit_tools)
 target_link_options(trnkit PRIVATE LINKER:--as-needed)
 target_compile_definitions(trnkit_tools PRIVATE TRNKIT_VERSION="${PROJECT_VERSION}")
