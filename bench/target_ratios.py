@@ -162,10 +162,10 @@ class Work:
 
         replay = (self.trnkit, "replay", self.base, "--to", target.url)
         psql = max(Path("/usr/lib/postgresql").glob("*/bin/psql"))
-        return Ratio(
-            "load into PostgreSQL, beside \\copy",
-            median_of(self.runs, lambda: rate(*replay)),
-            median_of(self.runs, lambda: rate(psql, "-X", "-f", script, target.url)), "rows/s", 0.9)
+        pairs = [(rate(*replay), rate(psql, "-X", "-f", script, target.url))
+                 for _ in range(self.runs)]
+        ours, peer = (statistics.median(pair[side] for pair in pairs) for side in (0, 1))
+        return Ratio("load into PostgreSQL, beside \\copy", ours, peer, "rows/s", 0.9)
 
 
 def postgresql_ratios(work: Work) -> list[Ratio]:
