@@ -57,6 +57,22 @@ bool is_renamed(const Branch& earlier, const Branch& later) {
          (last == earlier.sets.rend() || (*next)->header.first == (*last)->header.end);
 }
 
+// Checkpoints in a log file are what shows that data files of two names are one database.
+void require_intact_checkpoints(const std::vector<const Branch*>& kin) {
+  std::vector<DatabaseFilePtr> files;
+  for (const Branch* branch : kin) {
+    files.insert(files.end(), branch->files.begin(), branch->files.end());
+  }
+  for (const DatabaseFilePtr& data : files) {
+    for (const DatabaseFilePtr& log : files) {
+      if (data->is_primary() && is_damaged_at(log->log, data->checkpoint)) {
+        throw InputError("{} is damaged at {}, the checkpoint of {}", log->file->path(),
+                         data->checkpoint, data->file->path());
+      }
+    }
+  }
+}
+
 std::string bare_guid(std::string text) {
   std::erase_if(text, [](char c) { return c == '-' || c == '{' || c == '}'; });
   return absl::AsciiStrToUpper(text);
@@ -261,6 +277,9 @@ Line Lineage::only_line(const std::string& database, const std::string& fork) co
     if (!unreadable_.empty() && std::ranges::all_of(tips, is_kin)) {
       throw InputError("{}; without it, nothing shows that these are one database: {}",
                        unreadable_.front().message, absl::StrJoin(names, ", "));
+    }
+    if (std::ranges::all_of(tips, is_kin)) {
+      require_intact_checkpoints(tips);
     }
     throw UsageError("the input holds several databases; choose one with --database: {}",
                      absl::StrJoin(names, ", "));

@@ -115,6 +115,21 @@ u64 end_of_log(const InputFile& file, const Vlf& vlf, u64 start) {
   return end;
 }
 
+// As many bytes as the block of an LSN can have, and its VLF's parity. None if the log lacks it.
+std::pair<std::vector<u8>, u8> bytes_from_block(const std::vector<LogSegment>& log, Lsn lsn) {
+  const auto segment = std::ranges::upper_bound(log, lsn, {}, &LogSegment::end);
+  if (segment == log.end() || lsn < segment->first || lsn.vlf != segment->vlf) {
+    return {};
+  }
+  const u64 offset = u64{lsn.block - segment->first_block} * kSectorSize;
+  if (offset >= segment->size) {
+    return {};
+  }
+  std::vector<u8> bytes(std::min<u64>(segment->size - offset, log_block::kMostSize));
+  segment->bytes->read(offset, bytes);
+  return {std::move(bytes), segment->parity};
+}
+
 }  // namespace
 
 std::vector<LogSegment> read_vlfs(const InputFilePtr& file) {
@@ -148,22 +163,20 @@ std::vector<LogSegment> read_vlfs(const InputFilePtr& file) {
   return log;
 }
 
+bool is_damaged_at(const std::vector<LogSegment>& log, Lsn lsn) {
+  const auto [bytes, parity] = bytes_from_block(log, lsn);
+  const ByteView block(bytes);
+  return !block.empty() && block[log_block::kFirstLsn] == Lsn{lsn.vlf, lsn.block, 1} &&
+         log_block::find_fault(block, lsn.vlf, lsn.block, parity) != nullptr;
+}
+
 bool holds_checkpoint(const std::vector<LogSegment>& log, Lsn lsn) {
   constexpr size_t kOperationInRecord = 22;
   constexpr u8 kBeginCheckpoint = 150;
-  const auto segment = std::ranges::upper_bound(log, lsn, {}, &LogSegment::end);
-  if (segment == log.end() || lsn < segment->first || lsn.vlf != segment->vlf) {
-    return false;
-  }
-  const u64 offset = u64{lsn.block - segment->first_block} * kSectorSize;
-  if (offset >= segment->size) {
-    return false;
-  }
-  std::vector<u8> bytes(std::min<u64>(segment->size - offset, log_block::kMostSize));
-  segment->bytes->read(offset, bytes);
+  auto [bytes, parity] = bytes_from_block(log, lsn);
   const ByteView block(bytes);
-  if (log_block::find_fault(block, lsn.vlf, lsn.block, segment->parity) != nullptr ||
-      lsn.slot == 0 || lsn.slot > block[log_block::kRecordCount]) {
+  if (log_block::find_fault(block, lsn.vlf, lsn.block, parity) != nullptr || lsn.slot == 0 ||
+      lsn.slot > block[log_block::kRecordCount]) {
     return false;
   }
   log_block::remove_stamps(MutableBytes(bytes).first(block[log_block::kSize]));

@@ -48,6 +48,7 @@ function(trnkit_folder name)
     # Unoptimised tests compile several times faster; the code under test stays optimised.
     target_compile_options(${name}_test PRIVATE -O0)
     add_test(NAME ${name} COMMAND ${name}_test WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    set_tests_properties(${name} PROPERTIES LABELS cpp)
   endif()
 endfunction()
 

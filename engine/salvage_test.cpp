@@ -197,6 +197,15 @@ TEST(CompressedDamage, TheChunksBeforeADamagedOneAreDelivered) {
               testing::ThrowsMessage<InputError>(HasSubstr("damaged chunk")));
 }
 
+TEST_F(Damage, NothingIsDeliveredFromALaterBaseIfTheOldestMayBeUnreadable) {
+  db.full_backup();
+  set_first_row("last");
+  db.log_backup();
+  std::fstream(full_.paths[0]) << "????";
+  EXPECT_THAT([&] { open()->changes({}, {}); },
+              testing::ThrowsMessage<InputError>(HasSubstr(full_.paths[0])));
+}
+
 TEST_F(Damage, LinksThatLeadInACircleAreHarmless) {
   const TextLines whole = change_lines(open()->changes({}, {}));
   std::filesystem::create_directory_symlink(backups.path(), backups.path() + "/again");

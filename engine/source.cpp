@@ -76,6 +76,10 @@ struct Source::State {
     if (run == runs.end() || run->first > from || range.end.value_or(Lsn::max()) <= run->end) {
       return std::nullopt;
     }
+    // A file that cannot be read and fills no gap may be the base to start from.
+    if (!range.from && !remains.unreadable.empty() && run + 1 == runs.end()) {
+      return std::nullopt;
+    }
     Chain chain;
     try {
       chain = inventory.chain_for_changes(range.from, run->end, partial);

@@ -49,6 +49,9 @@ int run_rows(const RowsArguments& arguments) {
   const std::optional<Lsn> cut = source.resolve(arguments.window).end;
   const auto salvage = arguments.salvage ? std::make_unique<Salvage>(source, decode) : nullptr;
   Snapshot snapshot = salvage ? salvage->snapshot(cut) : source.snapshot(cut, decode);
+  if (salvage && snapshot.tables().empty() && !salvage->losses().empty()) {
+    end_salvage(salvage->losses());
+  }
   if (snapshot.tables().size() != 1) {
     throw UsageError("rows prints one table, but --table names {} at {}", snapshot.tables().size(),
                      snapshot.cut());
@@ -58,7 +61,8 @@ int run_rows(const RowsArguments& arguments) {
       salvage ? salvage->scan(snapshot, table) : snapshot.scan(table);
   if (format == "parquet") {
     const auto write = [&](ByteView bytes) { output.write(bytes); };
-    export_table(*scan, require_parquet(), {table, false, options, arguments.files, write, &source.services().workers},
+    export_table(*scan, require_parquet(),
+                 {table, false, options, arguments.files, write, &source.services().workers},
                  source.services());
   } else {
     write_lines(*scan, *make_row_encoder(format, table, options), source.services().workers,

@@ -113,7 +113,8 @@ bool Replayer::next_group() {
     if (request_.options.on_loss) {
       note_segment(*chunk_->segment);
     }
-    lookahead_.start(*database_, chunk_->picked, !request_.options.schemas_only, request_.services.workers);
+    lookahead_.start(*database_, chunk_->picked, !request_.options.schemas_only,
+                     request_.services.workers);
   }
   group_end_ = lookahead_.advance(database_->pages, next_record_);
   return true;
@@ -220,10 +221,13 @@ void Replayer::pass_over(const Record& record, AllocationUnit* unit) {
   if (is_row && record.transaction() != TransactionId{} && !record.is_compensation() &&
       top_part(record.allocation_unit()) >= kFirstUserUnitTop &&
       database_->catalog.selection().takes_all()) {
+    const std::string& missing = database_->catalog.gaps().unknown_page;
     database_->open.find_or_add(record.transaction())
-        .hold_fault(record.lsn, nullptr,
-                    "a row belongs to no table that the catalog has; give an older base, or name "
-                    "the tables wanted with --table");
+        .hold_fault(
+            record.lsn, nullptr,
+            "a row belongs to no table that the catalog has; " +
+                (missing.empty() ? "give an older base, or name the tables wanted with --table"
+                                 : missing));
   }
 }
 
