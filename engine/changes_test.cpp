@@ -224,6 +224,16 @@ TEST_F(Decoding, ARewriteBesideAnAddedColumnIsNoChange) {
   EXPECT_THAT(changes(), ElementsAre("t alter"));
 }
 
+TEST_F(Decoding, ATruncateIsOneEventThoughAnEmptyPartitionIsFilledNext) {
+  db.create_table({.name = "dbo.p", .columns = {{"id", "int"}}, .partition_boundaries = {100}});
+  const Lsn from = commit([](auto& tx) { tx.insert("dbo.p", {1}); }).lsn.successor();
+  commit([](auto& tx) {
+    tx.truncate("dbo.p");
+    tx.insert("dbo.p", {200});
+  });
+  EXPECT_THAT(changes({}, {from}), ElementsAre("p truncate", "p +200"));
+}
+
 TEST_F(Decoding, RowsThatASplitRangeMovesAreNoChanges) {
   db.create_table(
       {.name = "dbo.p", .columns = {{"id", "int"}}, .key = {"id"}, .partition_boundaries = {100}});

@@ -270,6 +270,13 @@ void SchemaEvents::note_emptied(Transaction& transaction, Lsn lsn, ByteView befo
     emptied.pages.erase(std::unique(emptied.pages.begin(), emptied.pages.end()),
                         emptied.pages.end());
   }
+  // Partitions that are empty anyway count too, for a load may give them pages before it settles.
+  for (const Rowset& other : version->rowsets) {
+    const ByteView other_unit = database_.catalog.in_row_allocation(other.id);
+    if (unit_stays && !continues && !other_unit.empty() && !has_pages(other_unit)) {
+      transaction.emptied.push_back({lsn, version, &other, {}, false});
+    }
+  }
   transaction.emptied.push_back(std::move(emptied));
   transaction.tables.try_emplace(*table, TouchedTable{lsn}).first->second.moved_rows = true;
 }
