@@ -46,10 +46,8 @@ class TestServers {
   }
 
   std::string script(const char* action, const std::string& kind) {
-    const std::string command =
-        fmt::format("TRNKIT_SERVER_OPTIONS={} scripts/servers {} {} '{}/{}'",
-                    kind == "postgresql" ? "--fsync=off" : "--innodb-flush-log-at-trx-commit=2",
-                    action, kind, kept_ == nullptr ? folder_.path() : kept_, kind);
+    const std::string command = fmt::format("scripts/servers {} {} '{}/{}'", action, kind,
+                                            kept_ == nullptr ? folder_.path() : kept_, kind);
     FILE* output = popen(command.c_str(), "r");
     char line[200] = {};
     const bool has_line = std::fscanf(output, "%199s", line) == 1;
