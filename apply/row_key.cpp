@@ -10,6 +10,7 @@ std::vector<size_t> row_key(const Table& table) {
   }
   for (const Index& index : table.indexes) {
     std::vector<size_t> columns;
+    columns.reserve(index.parts.size());
     for (const Index::Part& part : index.parts) {
       columns.push_back(part.column);
     }

@@ -16,7 +16,7 @@ void update_ledger(Ledger& ledger, const Ledger& updates) {
   }
 }
 
-std::unique_ptr<Target> open_target(const TargetOptions& options, Services services) {
+std::unique_ptr<Target> open_target(const TargetOptions& options, const Services& services) {
   if (sql_connector(options.url) != nullptr) {
     return open_sql_target(options, services);
   }

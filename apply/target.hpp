@@ -118,6 +118,6 @@ class Target {
 };
 
 // Picks the target by its URL's scheme. Throws UsageError.
-std::unique_ptr<Target> open_target(const TargetOptions& options, Services services);
+std::unique_ptr<Target> open_target(const TargetOptions& options, const Services& services);
 
 }  // namespace trnkit

@@ -93,8 +93,8 @@ void xpress(benchmark::State& state, bool with_wimlib) {
   const std::vector<XpressChunk> chunks = xpress_chunks(state);
   i64 bytes = 0;
   for (const XpressChunk& chunk : chunks) {
-    const std::vector<u8> ours = decode(chunk, false);
-    if (ours != decode(chunk, true)) {
+    const std::string ours(ByteView(decode(chunk, false)).chars());
+    if (ByteView(ours) != decode(chunk, true)) {
       throw Error("the two XPRESS decoders disagree");
     }
     bytes += static_cast<i64>(chunk.output_size);

@@ -10,7 +10,7 @@ namespace trnkit {
 struct ReplayOptions {
   // The rest of it, such as the SQL options, comes from the fields below.
   TargetOptions target;
-  std::function<std::unique_ptr<Target>(const TargetOptions&, Services)> open = open_target;
+  std::function<std::unique_ptr<Target>(const TargetOptions&, const Services&)> open = open_target;
 
   DecodeOptions decode;  // which tables; its LOB limit gives way to that of `settings`
   std::string mappings;  // the text of a DMS table-mappings file

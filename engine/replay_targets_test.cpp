@@ -234,7 +234,7 @@ TEST_P(Targets, SchemaChangesSurviveLostConnectionsExactlyOnce) {
   commit([](auto& tx) { tx.rename_table("dbo.log", "journal"); });
   db().log_backup();
   int calls = 0;
-  options.open = [&](const TargetOptions& target, Services services) {
+  options.open = [&](const TargetOptions& target, const Services& services) {
     return std::make_unique<FlakyTarget>(open_target(target, services), calls);
   };
   run();

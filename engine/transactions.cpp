@@ -104,8 +104,9 @@ class ChangeCounter {
  private:
   const Change* next_up_to(Lsn commit) {
     while (taken_ == batch_.changes.size()) {
-      std::optional<ChangeBatch> batch;
-      if ((batch_.ends_at_commit && batch_.resume_from > commit) || !(batch = stream_.next())) {
+      const bool is_past = batch_.ends_at_commit && batch_.resume_from > commit;
+      std::optional<ChangeBatch> batch = is_past ? std::nullopt : stream_.next();
+      if (!batch) {
         return nullptr;
       }
       batch_ = std::move(*batch);

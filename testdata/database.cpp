@@ -51,7 +51,8 @@ Server::Server(std::string output_folder, ServerOptions server_options)
 
 LiveTable& Server::table(const std::string& name) const {
   auto found = by_name.find(name);
-  if (found == by_name.end() && (found = by_name.find(with_schema(name))) == by_name.end()) {
+  found = found != by_name.end() ? found : by_name.find(with_schema(name));
+  if (found == by_name.end()) {
     throw Error("there is no table {}", name);
   }
   return *found->second;

@@ -64,7 +64,7 @@ MessageRun MessageSequencer::next(const ChangeRun& run) { return counted(splitte
 
 MessageRun MessageSequencer::finish() { return counted(splitter_.finish()); }
 
-MessageRun MessageSequencer::counted(ChangeRun run) {
+MessageRun MessageSequencer::counted(const ChangeRun& run) {
   MessageRun work{run, false, open_, previous_};
   if (!run.changes.empty()) {
     const u32 last = run.changes.back().commit;

@@ -129,7 +129,7 @@ class MessageSequencer {
   MessageRun finish();
 
  private:
-  MessageRun counted(ChangeRun run);
+  MessageRun counted(const ChangeRun& run);
 
   KeyChangeSplitter splitter_;
   bool counts_;

@@ -207,7 +207,8 @@ void read_column_action(SettingsObject& fields, const std::string& action,
   }
   if (rule.verb == Verb::define_key) {
     std::optional<SettingsObject> key = fields.object("primary-key-def");
-    if (!key || (rule.key = key->texts("columns")).empty()) {
+    rule.key = key ? key->texts("columns") : std::vector<std::string>();
+    if (rule.key.empty()) {
       fields.fail("\"primary-key-def\" needs \"columns\"");
     }
   }

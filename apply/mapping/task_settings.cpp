@@ -127,8 +127,9 @@ void read_characters(SettingsObject& group, TaskSettings& settings) {
       return icu::UnicodeString(static_cast<UChar32>(code)).toUTF8String(text);
     };
     // A target of 0 removes the character.
-    settings.sql.values.replacements[character("SourceCharacterCodePoint")] =
-        character("TargetCharacterCodePoint").c_str();
+    std::string target = character("TargetCharacterCodePoint");
+    std::erase(target, '\0');  // code point 0 stands for nothing
+    settings.sql.values.replacements[character("SourceCharacterCodePoint")] = target;
   }
   if (group.object("CharacterSetSupport")) {
     group.fail("\"CharacterSetSupport\" is not supported");

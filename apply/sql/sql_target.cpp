@@ -23,7 +23,7 @@ class SqlTarget : public Target {
   Ledger open() override {
     SqlSession& main = session(0);
     main.create_control_tables();
-    const Ledger ledger = main.read_ledger();
+    Ledger ledger = main.read_ledger();
     schema_.emplace(main, options_, ledger, observer_);
     rejections_.restore(ledger, main.rejections());
     for (const auto& [name, value] : ledger) {
@@ -229,7 +229,7 @@ class SqlTarget : public Target {
 
 }  // namespace
 
-std::unique_ptr<Target> open_sql_target(const TargetOptions& options, Services services) {
+std::unique_ptr<Target> open_sql_target(const TargetOptions& options, const Services& services) {
   return std::make_unique<SqlTarget>(options, services);
 }
 

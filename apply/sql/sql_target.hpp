@@ -5,6 +5,6 @@
 
 namespace trnkit {
 
-std::unique_ptr<Target> open_sql_target(const TargetOptions& options, Services services);
+std::unique_ptr<Target> open_sql_target(const TargetOptions& options, const Services& services);
 
 }  // namespace trnkit

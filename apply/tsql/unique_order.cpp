@@ -98,10 +98,9 @@ class TableRun {
     absl::flat_hash_map<u64, size_t> left_by;
     for (const Change& step : given_) {
       size_t place = net_.size();
-      if (step.before.empty()) {
-        net_.push_back({step});
-      } else if (const auto earlier = left_by.extract(row_hash(step, step.before));
-                 earlier && net_[earlier.mapped()].change.layout == step.layout) {
+      const auto earlier = step.before.empty() ? decltype(left_by)::node_type()
+                                               : left_by.extract(row_hash(step, step.before));
+      if (earlier && net_[earlier.mapped()].change.layout == step.layout) {
         place = earlier.mapped();
         net_[place].change.after = step.after;
       } else if (earlier) {  // the row has moved to a partition that stores it otherwise

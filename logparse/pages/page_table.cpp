@@ -5,13 +5,12 @@
 namespace trnkit {
 
 ShadowPage& PageTable::find_or_add(PageId id) {
-  std::pmr::polymorphic_allocator<> allocator(&memory_);
   if (!leaves_.contains(id.packed() / kLeafPages)) {
-    leaves_.emplace(id.packed() / kLeafPages, allocator.new_object<Leaf>());
+    leaves_.emplace(id.packed() / kLeafPages, Allocator(&leaf_memory_).new_object<Leaf>());
   }
   ShadowPage*& page = (*leaves_[id.packed() / kLeafPages])[id.page % kLeafPages];
   if (page == nullptr) {
-    page = allocator.new_object<ShadowPage>(&memory_);
+    page = Allocator(&header_memory_).new_object<ShadowPage>(&row_memory_);
   }
   return *page;
 }
@@ -19,7 +18,7 @@ ShadowPage& PageTable::find_or_add(PageId id) {
 void PageTable::remove(PageId id) {
   if (ShadowPage* page = find(id)) {
     (*leaves_[id.packed() / kLeafPages])[id.page % kLeafPages] = nullptr;
-    std::pmr::polymorphic_allocator<>(&memory_).delete_object(page);
+    Allocator(&header_memory_).delete_object(page);
   }
 }
 

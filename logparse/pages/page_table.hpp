@@ -28,9 +28,13 @@ class PageTable {
 
  private:
   static constexpr u32 kLeafPages = 64;
+  using Allocator = std::pmr::polymorphic_allocator<>;
   using Leaf = std::array<ShadowPage*, kLeafPages>;
 
-  PageMemory memory_;  // holds and frees the leaves and the pages
+  // These hold and free everything. Keeping each kind together saves misses of the TLB.
+  PageMemory leaf_memory_;
+  PageMemory header_memory_;
+  PageMemory row_memory_;
   absl::flat_hash_map<u64, Leaf*> leaves_;
 };
 

@@ -55,6 +55,7 @@ std::string Backups::copy_log_file(u16 file) {
 
 std::vector<std::string> Backups::copy_files() {
   std::vector<std::string> paths;
+  paths.reserve(journal_.pages.page_counts.size());
   for (const auto& [file, count] : journal_.pages.page_counts) {
     paths.push_back(copy_data_file(file));
   }

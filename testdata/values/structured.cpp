@@ -1,4 +1,5 @@
 // Untyped xml, hierarchyid, and the straight shapes of geometry and geography.
+#include <ranges>
 #include <algorithm>
 #include <charconv>
 #include <cmath>
@@ -146,9 +147,9 @@ std::string label_bits(i64 number) {
   }
   std::string bits(next[-1].pattern);
   i64 distance = number - next[-1].least;
-  for (auto bit = bits.rbegin(); bit != bits.rend(); ++bit) {
-    if (*bit == 'x') {
-      *bit = static_cast<char>('0' + distance % 2);
+  for (char& bit : std::views::reverse(bits)) {
+    if (bit == 'x') {
+      bit = static_cast<char>('0' + distance % 2);
       distance /= 2;
     }
   }

@@ -265,14 +265,14 @@ class FileTarget : public Target {
 
 }  // namespace
 
-std::unique_ptr<Target> open_file_target(const TargetOptions& options, Services services) {
+std::unique_ptr<Target> open_file_target(const TargetOptions& options, const Services& services) {
   const size_t colon = options.url.find(':');
   const std::string format = options.url.substr(0, colon);
   std::string folder = options.url.substr(colon + 1);
   if (folder.empty() || folder.find("://") != std::string::npos) {
     throw UsageError("--to {}:DIR needs a local folder", format);
   }
-  return std::make_unique<FileTarget>(options, format, std::move(folder), std::move(services));
+  return std::make_unique<FileTarget>(options, format, std::move(folder), services);
 }
 
 }  // namespace trnkit

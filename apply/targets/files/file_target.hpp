@@ -5,6 +5,6 @@
 namespace trnkit {
 
 // For csv:DIR and parquet:DIR.
-std::unique_ptr<Target> open_file_target(const TargetOptions& options, Services services);
+std::unique_ptr<Target> open_file_target(const TargetOptions& options, const Services& services);
 
 }  // namespace trnkit

@@ -374,7 +374,7 @@ void KafkaClient::commit() {
 void KafkaClient::check(rd_kafka_error_t* error, std::string_view action) {
   if (error != nullptr) {
     const auto owned = owned_by(error, rd_kafka_error_destroy);
-    fail(rd_kafka_error_code(error), action, rd_kafka_error_string(error));
+    fail(rd_kafka_error_code(owned.get()), action, rd_kafka_error_string(error));
   }
 }
 

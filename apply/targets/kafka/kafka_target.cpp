@@ -274,7 +274,7 @@ class KafkaTarget : public Target {
 
 }  // namespace
 
-std::unique_ptr<Target> open_kafka_target(const TargetOptions& options, Services services) {
+std::unique_ptr<Target> open_kafka_target(const TargetOptions& options, const Services& services) {
   const std::string_view url = options.url;
   std::string_view brokers = url.substr(url.find("://") + 3);
   brokers.remove_suffix(brokers.ends_with('/') ? 1 : 0);
