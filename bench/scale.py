@@ -1,4 +1,4 @@
-"""Inputs far larger than memory, under a hard cap. They take about 40 GB of disk, 12 at a time."""
+"""Inputs far larger than memory, under a hard cap. They and their spill take 60 GB of disk."""
 import json
 import os
 import resource
@@ -48,7 +48,7 @@ def long_chain(trnkit: Path, work: Path, runs: int, changes: int) -> list[Ratio]
         shutil.rmtree(os.environ["XDG_CACHE_HOME"], ignore_errors=True)
         return seconds_of(look_up)
 
-    ratios = [
+    return [
         Ratio("lsn at, first call / records --stats", 1 / median_of(runs, first_call), 1 / stats,
               "runs/s", 1),
         Ratio("lsn at, later calls / records --stats", 1 / median_seconds(runs, look_up),
@@ -59,8 +59,6 @@ def long_chain(trnkit: Path, work: Path, runs: int, changes: int) -> list[Ratio]
         under_cap("a long chain, to a reader that stalls", [trnkit, "changes", backups], changes,
                   stall_seconds=5),
     ]
-    shutil.rmtree(backups)
-    return ratios
 
 
 def large_base(trnkit: Path, work: Path, runs: int, rows: int) -> list[Ratio]:
@@ -70,23 +68,19 @@ def large_base(trnkit: Path, work: Path, runs: int, rows: int) -> list[Ratio]:
     large_seconds, small_seconds = (
         median_seconds(runs, [trnkit, "changes", *sorted(folder.iterdir())[:2]])
         for folder in (backups, small))
-    ratios = [
+    return [
         Ratio("one small log, on a large base / on 80 MB", 1 / large_seconds, 1 / small_seconds,
               "runs/s", 0.5),
         under_cap("uniform updates of a large base", [trnkit, "changes", backups], changes),
         under_cap("its rows", [trnkit, "rows", backups, "--table", "orders"], rows),
     ]
-    shutil.rmtree(backups)
-    return ratios
 
 
 def one_transaction(trnkit: Path, work: Path, workload: str, rows: int) -> Ratio:
     backups = generated(trnkit, work, workload, "--changes", rows, "--no-expected")
     commits = workload == "huge"
-    ratio = under_cap(f"one transaction, {'committed' if commits else 'rolled back'}",
-                      [trnkit, "changes", backups], rows if commits else 0)
-    shutil.rmtree(backups)
-    return ratio
+    return under_cap(f"one transaction, {'committed' if commits else 'rolled back'}",
+                     [trnkit, "changes", backups], rows if commits else 0)
 
 
 def measure(trnkit: Path, work: Path, runs: int, share: float) -> list[Ratio]:

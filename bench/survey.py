@@ -10,11 +10,12 @@ from pathlib import Path
 from harness import Command, Ratio, generated, median_of, output_of, require, seconds_of
 
 SMALL_INPUT_SECONDS = 0.05
+SMALL, USUAL = "shop (small)", "orders"  # these give ratios; the other shapes are timed once
 
 # The workload, its changes, and other options. The seed is one that nothing was tuned on.
 SHAPES: dict[str, tuple[str, int, Command]] = {
-    "shop (small)": ("shop", 0, []),
-    "orders": ("orders", 500_000, []),
+    SMALL: ("shop", 0, []),
+    USUAL: ("orders", 500_000, []),
     "orders, XPRESS": ("orders", 500_000, ["--compression", "xpress"]),
     "orders, ZSTD, 4 stripes": ("orders", 500_000, ["--compression", "zstd", "--stripes", 4]),
     "orders, 10,000 backups": ("orders", 500_000, ["--log-backups", 10_000]),
@@ -74,15 +75,15 @@ def time_shape(trnkit: Path, work: Path, runs: int, name: str, seed: int) -> dic
 def measure(trnkit: Path, work: Path, runs: int, seed: int) -> list[Ratio]:
     ratios = []
     for place, name in enumerate(SHAPES):
-        seconds = time_shape(trnkit, work, runs, name, seed)
+        seconds = time_shape(trnkit, work, runs if name in (SMALL, USUAL) else 1, name, seed)
         if place == 0:
             print(f"| Milliseconds | {' | '.join(seconds)} |\n|---{'|--:' * len(seconds)}|")
         print(f"| {name} | {' | '.join(f'{1000 * s:,.0f}' for s in seconds.values())} |",
               flush=True)
-        if name == "shop (small)":
+        if name == SMALL:
             ratios += [Ratio(f"{label}, small input / 50 ms", 1 / took, 1 / SMALL_INPUT_SECONDS,
                              "runs/s", 1) for label, took in seconds.items()]
-        elif name == "orders":
+        elif name == USUAL:
             pairs = [(label, "changes") for label in FORMATS]
             pairs += [("rows csv", "rows"), ("rows parquet", "rows")]
             ratios += [Ratio(f"{label} / JSON Lines", 1 / seconds[label], 1 / seconds[peer],
