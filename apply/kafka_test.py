@@ -6,8 +6,9 @@ import json
 import subprocess
 import unittest
 
-from output_support import (Database, Json, MockCluster, Row, bag, generated_databases, json_lines,
-                            name_of, need, new_folder, real_databases, run, shop)
+from mock_cluster import MockCluster
+from output_support import (Database, Json, Row, bag, generated_databases, json_lines, name_of,
+                            need, new_folder, real_databases, run, shop)
 
 PARTITIONS = 4
 PRODUCE, END_TRANSACTION = 0, 26

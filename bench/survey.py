@@ -4,8 +4,11 @@ No other tool does this work, so the yardsticks are 50 ms for a small input, and
 the other formats.
 """
 import json
+import math
 import shutil
 from pathlib import Path
+
+from mock_cluster import MockCluster
 
 from harness import Command, Ratio, generated, median_of, output_of, require, seconds_of
 
@@ -68,8 +71,14 @@ def time_shape(trnkit: Path, work: Path, runs: int, name: str, seed: int) -> dic
         scratch.mkdir()
         return seconds_of([trnkit, *command])
 
-    return {label: median_of(runs, lambda: from_nothing(command))
-            for label, command in commands_on(trnkit, backups, scratch).items()}
+    def to_kafka() -> float:
+        with MockCluster() as cluster:
+            return seconds_of([trnkit, "replay", backups, "--to", cluster.url])
+
+    seconds = {label: median_of(runs, lambda: from_nothing(command))
+               for label, command in commands_on(trnkit, backups, scratch).items()}
+    # The built-in cluster takes minutes to make thousands of topics.
+    return {**seconds, "to kafka": math.nan if workload == "tables" else median_of(runs, to_kafka)}
 
 
 def measure(trnkit: Path, work: Path, runs: int, seed: int) -> list[Ratio]:
@@ -78,13 +87,13 @@ def measure(trnkit: Path, work: Path, runs: int, seed: int) -> list[Ratio]:
         seconds = time_shape(trnkit, work, runs if name in (SMALL, USUAL) else 1, name, seed)
         if place == 0:
             print(f"| Milliseconds | {' | '.join(seconds)} |\n|---{'|--:' * len(seconds)}|")
-        print(f"| {name} | {' | '.join(f'{1000 * s:,.0f}' for s in seconds.values())} |",
-              flush=True)
+        cells = ("" if math.isnan(took) else f"{1000 * took:,.0f}" for took in seconds.values())
+        print(f"| {name} | {' | '.join(cells)} |", flush=True)
         if name == SMALL:
             ratios += [Ratio(f"{label}, small input / 50 ms", 1 / took, 1 / SMALL_INPUT_SECONDS,
                              "runs/s", 1) for label, took in seconds.items()]
         elif name == USUAL:
-            pairs = [(label, "changes") for label in FORMATS]
+            pairs = [(label, "changes") for label in [*FORMATS, "to csv", "to parquet", "to kafka"]]
             pairs += [("rows csv", "rows"), ("rows parquet", "rows")]
             ratios += [Ratio(f"{label} / JSON Lines", 1 / seconds[label], 1 / seconds[peer],
                              "runs/s", 0.5) for label, peer in pairs]
