@@ -55,9 +55,12 @@ std::vector<int> squares_until_failure(unsigned threads, int bad_item, int bad_w
   Workers workers(threads);
   std::vector<int> delivered;
   int next = 0;
-  const auto take = [&] { return next == bad_item ? throw InputError("next") : std::optional(next++); };
+  const auto take = [&] {
+    return next == bad_item ? throw InputError("next") : std::optional(next++);
+  };
   const auto square = [&](int n) { return n == bad_work ? throw InputError("work") : n * n; };
-  EXPECT_THROW(run_ordered(workers, take, square, [&](int n) { delivered.push_back(n); }), InputError);
+  EXPECT_THROW(run_ordered(workers, take, square, [&](int n) { delivered.push_back(n); }),
+               InputError);
   return delivered;
 }
 

@@ -35,14 +35,17 @@ LogSegment segment_with(Lsn lsn, ByteView bytes) {
   put(block, used, bytes);
   used += bytes.size() + 2 * lsn.slot;
   for (u16 slot = 1; slot <= lsn.slot; ++slot) {
-    put(block, Field<u16>{used - 2 * slot}, log_block::kHeaderSizeWithUtc + record::kHeaderSize * (slot - 1));
+    put(block, Field<u16>{used - 2 * slot},
+        log_block::kHeaderSizeWithUtc + record::kHeaderSize * (slot - 1));
   }
   put(block, log_block::kRecordCount, lsn.slot);
   put(block, log_block::kUsedLength, used);
   put(block, log_block::kSize, kSize);
   put(block, log_block::kFirstLsn, Lsn{lsn.vlf, lsn.block, 1});
   log_block::seal(block, 0x40);
-  return {"capture", std::make_shared<BytesInMemory>(block), kSize, lsn.vlf, lsn.block, 0x40, lsn, lsn.successor()};
+  return {
+      "capture",      std::make_shared<BytesInMemory>(block), kSize, lsn.vlf, lsn.block, 0x40, lsn,
+      lsn.successor()};
 }
 
 // As change_line spells it.
@@ -91,7 +94,8 @@ class CapturedLog : public testing::Test, public ScriptedDatabase {
     source_ = open();
     chain_ = source_->inventory().chain_for_snapshot({});
     for (const auto& [page, table] : tables) {
-      ReplayRequest request{chain_, {.tables = {table.name}}, source_->services(), chain_.log.end, chain_.log.end};
+      ReplayRequest request{
+          chain_, {.tables = {table.name}}, source_->services(), chain_.log.end, chain_.log.end};
       Replayer replayer(request);
       replayer.next_commit();
       Database& database = replayer.database();
@@ -140,16 +144,20 @@ class CapturedLog : public testing::Test, public ScriptedDatabase {
         continue;
       }
       const std::string table = places_.at(ByteView(bytes)[record::kPage].page).table + " ";
-      expected.push_back(table + (line[7].empty()   ? "+" + captured_image(line[8])
-                                  : line[8].empty() ? "-" + captured_image(line[7])
-                                                    : captured_image(line[7]) + ">" + captured_image(line[8])));
+      expected.push_back(table + (line[7].empty() ? "+" + captured_image(line[8])
+                                  : line[8].empty()
+                                      ? "-" + captured_image(line[7])
+                                      : captured_image(line[7]) + ">" + captured_image(line[8])));
     }
     ASSERT_FALSE(expected.empty());
     EXPECT_EQ(change_lines(ChangeStream(chain_, {}, {}, source_->services())), expected);
   }
 
   void make_adr_table() {
-    make_tables({{392, {.name = "adr", .columns = {{"id", "int"}, {"a", "int"}, {"b", "varchar(20)"}}, .key = {"id"}}}});
+    make_tables({{392,
+                  {.name = "adr",
+                   .columns = {{"id", "int"}, {"a", "int"}, {"b", "varchar(20)"}},
+                   .key = {"id"}}}});
   }
 
   std::unique_ptr<Source> source_;
@@ -161,7 +169,10 @@ class CapturedLog : public testing::Test, public ScriptedDatabase {
 TEST_F(CapturedLog, TablesUnderCdcGiveTheStatementsValues) {
   std::vector<testdata::ColumnDef> columns{{"id", "int"}, {"a", "int"}, {"b", "varchar(50)"}};
   const testdata::TableDef heap{.name = "heap", .columns = columns};
-  columns.insert(columns.end(), {{"c", "nvarchar(100)"}, {"d", "datetime2(3)"}, {"e", "decimal(18,4)"}, {"f", "varbinary(100)"}});
+  columns.insert(columns.end(), {{"c", "nvarchar(100)"},
+                                 {"d", "datetime2(3)"},
+                                 {"e", "decimal(18,4)"},
+                                 {"f", "varbinary(100)"}});
   make_tables({{656, {.name = "tree", .columns = columns, .key = {"id"}}}, {664, heap}});
   expect_captured_changes("cdc.tsv", std::nullopt);
 }

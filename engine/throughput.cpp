@@ -21,7 +21,8 @@ void read_log_bytes(const Log& log, Workers& workers, StageTiming& timing) {
   for (const LogSegment& segment : log.segments) {
     u64 offset = 0;
     const auto next = [&] {
-      return offset < segment.size ? std::optional(std::exchange(offset, offset + kStep)) : std::nullopt;
+      return offset < segment.size ? std::optional(std::exchange(offset, offset + kStep))
+                                   : std::nullopt;
     };
     const auto read = [&](u64 start) {
       Buffer bytes;
@@ -54,8 +55,9 @@ void decode_changes(const Chain& chain, const DecodeOptions& options, const Serv
   while (!as_json && next()) {
   }
   Log decoded = chain.log;
-  std::erase_if(decoded.segments,
-                [&](const LogSegment& segment) { return segment.end <= chain.base->facts().first; });
+  std::erase_if(decoded.segments, [&](const LogSegment& segment) {
+    return segment.end <= chain.base->facts().first;
+  });
   timing.bytes = bytes_of_log(decoded);
 }
 
@@ -85,7 +87,8 @@ void measure_stages(Source& source, const DecodeOptions& options,
   const auto time = [&](StageTiming timing, const std::function<void(StageTiming&)>& run) {
     const auto start = std::chrono::steady_clock::now();
     run(timing);
-    timing.seconds = std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+    timing.seconds =
+        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     report(timing);
   };
   const Services services = source.services();

@@ -22,7 +22,8 @@ class RowEstimator {
     const Operation operation = record.operation();
     const bool inserts = operation == Operation::insert_rows;
     const bool deletes = operation == Operation::delete_rows;
-    const bool updates = operation == Operation::modify_row || operation == Operation::modify_columns;
+    const bool updates =
+        operation == Operation::modify_row || operation == Operation::modify_columns;
     if (!(inserts || deletes || updates) || !concerns_user_row(record)) {
       return;
     }
@@ -55,7 +56,8 @@ class RowEstimator {
   static bool logs_data_row(const Record& record) {
     Elements elements = record.elements();
     const ByteView row = elements.count() == 0 ? ByteView() : elements.next();
-    return !row.empty() && record_kind(row) != RecordKind::index && record_kind(row) != RecordKind::ghost_index;
+    return !row.empty() && record_kind(row) != RecordKind::index &&
+           record_kind(row) != RecordKind::ghost_index;
   }
 
   absl::flat_hash_set<RowsetId> holding_rows_;

@@ -59,7 +59,8 @@ class SealedBlock : public testing::Test {
 };
 
 TEST_F(SealedBlock, HasStampsThatComeOffAgain) {
-  EXPECT_THAT((std::array{sealed_[0], sealed_[512], sealed_[1024]}), testing::ElementsAre(0x50, 0x40, 0x48));
+  EXPECT_THAT((std::array{sealed_[0], sealed_[512], sealed_[1024]}),
+              testing::ElementsAre(0x50, 0x40, 0x48));
   EXPECT_EQ(fault(), nullptr);
   log_block::remove_stamps(sealed_);
   EXPECT_EQ(sealed_[512], plain_[512]);

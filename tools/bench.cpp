@@ -32,8 +32,8 @@ int run_bench(const BenchArguments& arguments) {
     print(describe_timing(timing, threads, arguments.json));
   });
   if (!arguments.json) {
-    print(fmt::format("Threads: {}. The first stage also pays for what the system had not cached.\n",
-                      threads));
+    print(fmt::format(
+        "Threads: {}. The first stage also pays for what the system had not cached.\n", threads));
   }
   return 0;
 }

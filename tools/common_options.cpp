@@ -60,7 +60,8 @@ void DecodeArguments::declare(Command& command) {
   command.option("--exclude-table", "SCHEMA.TABLE", excluded_tables, "Not this table; likewise");
   command.option("--lob", "full|none|limit:SIZE", lob, "How much of large values (default: full)");
   command.flag("--partial", partial, "Name the columns that the input lacks instead of stopping");
-  command.flag("--assume-no-aborted-rows", assume_no_aborted_rows, "With ADR: sys.dm_tran_aborted_transactions was empty when the base was taken");
+  command.flag("--assume-no-aborted-rows", assume_no_aborted_rows,
+               "With ADR: sys.dm_tran_aborted_transactions was empty when the base was taken");
 }
 
 DecodeOptions DecodeArguments::options() const {

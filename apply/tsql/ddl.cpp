@@ -70,8 +70,9 @@ std::string create_table(const Table& table) {
 
 // sp_rename reports failure in a way that does not end the batch by itself.
 std::string call_rename(std::string_view old_name, std::string_view new_name, const char* kind) {
-  return fmt::format("BEGIN TRY EXEC sp_rename {}, {}, N'{}'; END TRY BEGIN CATCH THROW; END CATCH;\n",
-                     unicode_literal(old_name), unicode_literal(new_name), kind);
+  return fmt::format(
+      "BEGIN TRY EXEC sp_rename {}, {}, N'{}'; END TRY BEGIN CATCH THROW; END CATCH;\n",
+      unicode_literal(old_name), unicode_literal(new_name), kind);
 }
 
 std::string rename_table(const Table& before, const Table& after) {

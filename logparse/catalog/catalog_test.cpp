@@ -13,11 +13,12 @@ using testing::ElementsAre;
 
 std::vector<std::string> selected_by(const std::vector<std::string>& included,
                                      const std::vector<std::string>& excluded = {}) {
-  const std::vector<Table> tables{{{}, "dbo", "Order Details"}, {{}, "dbo", "t"},
-                                  {{}, "dbo", "T2"},            {{}, "dbo", "t2"},
-                                  {{}, "sales", "Städte"},      {{}, "sales", "t"}};
+  const std::vector<Table> tables{
+      {{}, "dbo", "Order Details"}, {{}, "dbo", "t"},  {{}, "dbo", "T2"}, {{}, "dbo", "t2"},
+      {{}, "sales", "Städte"},      {{}, "sales", "t"}};
   std::vector<const Table*> all;
-  std::ranges::transform(tables, std::back_inserter(all), [](const Table& table) { return &table; });
+  std::ranges::transform(tables, std::back_inserter(all),
+                         [](const Table& table) { return &table; });
   Selection selection(included, excluded, {});
   selection.settle_spelling(all);
   std::vector<std::string> names;

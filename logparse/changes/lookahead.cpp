@@ -24,7 +24,8 @@ void pick_records_to_replay(LogChunk& chunk) {
   });
 }
 
-void Lookahead::start(Database& database, std::span<const Record> records, bool loads, Workers& workers) {
+void Lookahead::start(Database& database, std::span<const Record> records, bool loads,
+                      Workers& workers) {
   constexpr size_t kPrefetchDistance = 24;
   std::vector<PageStore::Wanted> wanted;
   absl::flat_hash_set<PageId> seen;

@@ -1,8 +1,8 @@
 // Untyped xml, hierarchyid, and the straight shapes of geometry and geography.
-#include <ranges>
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <ranges>
 #include <vector>
 
 #include <absl/strings/str_replace.h>
