@@ -59,7 +59,7 @@ def require(what: str, got: object, expected: object) -> None:
         raise RuntimeError(f"{what}: got {got}, expected {expected}")
 
 
-def generated(trnkit: Path, work: Path, workload: str, *options: str | int) -> Path:
+def generated(trnkit: Path, work: Path, workload: str, *options: str | Path | int) -> Path:
     """The folder of a generated database, which is made once for each set of options."""
     folder = work / "".join([workload, *map(str, options)]).replace("--", "_")
     if not folder.exists():

@@ -37,7 +37,7 @@ def commands_on(trnkit: Path, backups: Path, scratch: Path) -> dict[str, Command
     last = json.loads(output_of([trnkit, "transactions", backups, "--json", "--min-rows", 1,
                                  "--operation", "insert", "--limit", 1]))
     table = max(json.loads(output_of([trnkit, "tables", backups, "--json"])),
-                key=lambda found: found["table"] == "orders")
+                key=lambda found: bool(found["table"] == "orders"))
     rows: Command = ["rows", backups, "--table", f"{table['schema']}.{table['table']}"]
     return {
         "info": ["info", backups],

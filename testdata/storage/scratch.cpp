@@ -11,7 +11,9 @@
 namespace trnkit::testdata {
 namespace {
 
-constexpr size_t kMostScratchInMemory = size_t{2} << 30;
+// Pages touch two fifths of the space that they ask for, so this takes up to 70% of the memory.
+// Writing all over a file's mapping is many times slower.
+const size_t kMostScratchInMemory = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / 4 * 7;
 std::atomic<size_t> scratch_in_memory = 0;
 
 void* map_unnamed_file(size_t size, const std::string& folder) {
