@@ -15,7 +15,7 @@ namespace trnkit {
 namespace {
 
 constexpr int kKafkaAnswerMilliseconds = 15'000;
-constexpr int kKafkaTransactionMilliseconds = 120'000;
+constexpr int kKafkaFlushMilliseconds = 120'000;
 constexpr int kKafkaPauseMilliseconds = 100;
 
 template <class T>
@@ -360,14 +360,15 @@ void KafkaClient::note_delivery(const rd_kafka_message_t& message) {
 }
 
 void KafkaClient::flush() {
-  const rd_kafka_resp_err_t code = rd_kafka_flush(producer_.get(), kKafkaTransactionMilliseconds);
+  const rd_kafka_resp_err_t code = rd_kafka_flush(producer_.get(), kKafkaFlushMilliseconds);
   if (code != RD_KAFKA_RESP_ERR_NO_ERROR || undelivered_) {
     fail(code, "send messages");
   }
 }
 
 void KafkaClient::commit() {
-  check(rd_kafka_commit_transaction(producer_.get(), kKafkaTransactionMilliseconds), "commit");
+  constexpr int kRestOfTransactionTimeout = -1;  // librdkafka warns against any other
+  check(rd_kafka_commit_transaction(producer_.get(), kRestOfTransactionTimeout), "commit");
   in_transaction_ = false;
 }
 
@@ -392,7 +393,8 @@ void KafkaClient::fail(int code, std::string_view action, std::string_view detai
   if (cause == RD_KAFKA_RESP_ERR__FATAL) {
     cause = rd_kafka_fatal_error(producer_.get(), fatal.data(), fatal.size());
   }
-  if (cause == RD_KAFKA_RESP_ERR__FENCED || cause == RD_KAFKA_RESP_ERR_PRODUCER_FENCED) {
+  if (cause == RD_KAFKA_RESP_ERR__FENCED || cause == RD_KAFKA_RESP_ERR_PRODUCER_FENCED ||
+ cause == RD_KAFKA_RESP_ERR_INVALID_PRODUCER_EPOCH) {
     throw Error(
         "another process has taken over this task, or a Kafka transaction outlasted "
         "transaction.timeout.ms");
