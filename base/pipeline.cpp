@@ -13,6 +13,7 @@ void Workers::submit(std::packaged_task<void()> task) {
   {
     const std::lock_guard lock(mutex_);
     queue_.push_back(std::move(task));
+    waiting_ = queue_.size();
   }
   queued_.notify_one();
 }
@@ -24,6 +25,7 @@ bool Workers::help() {
   }
   std::packaged_task<void()> task = std::move(queue_.front());
   queue_.pop_front();
+  waiting_ = queue_.size();
   lock.unlock();
   task();
   return true;
@@ -31,7 +33,7 @@ bool Workers::help() {
 
 void Workers::work(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
-    if (!help()) {
+    if (!help() && !linger([&] { return stop.stop_requested(); })) {
       std::unique_lock lock(mutex_);
       queued_.wait(lock, stop, [this] { return !queue_.empty(); });
     }

@@ -4,6 +4,7 @@
 // thread at all, and the thread with the serial stage helps whenever it is ahead.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <deque>
 #include <future>
@@ -26,12 +27,27 @@ class Workers {
   // Runs one queued task on this thread. False if there was none.
   bool help();
 
+  // Waits a moment for a task or for `done`, and says whether either came. Most waits are shorter
+  // than it takes to put a thread to sleep and wake it.
+  template <class Done>
+  bool linger(Done done) const {
+    constexpr int kRounds = 400;
+    for (int round = 0; round < kRounds; ++round) {
+      if (waiting_.load(std::memory_order_relaxed) != 0 || done()) {
+        return true;
+      }
+      std::this_thread::yield();
+    }
+    return false;
+  }
+
  private:
   void work(const std::stop_token& stop);
 
   std::mutex mutex_;
   std::condition_variable_any queued_;
   std::deque<std::packaged_task<void()>> queue_;
+  std::atomic<size_t> waiting_ = 0;  // the queue's size
   std::vector<std::jthread> pool_;
 };
 
@@ -73,8 +89,11 @@ class OrderedTasks {
   static constexpr size_t kTasksPerThread = 4;
 
   void await(const std::future<T>& result) {
-    while (result.wait_for(std::chrono::seconds(0)) != std::future_status::ready) {
-      if (!workers_.help()) {
+    const auto ready = [&] {
+      return result.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+    };
+    while (!ready()) {
+      if (!workers_.help() && !workers_.linger(ready)) {
         result.wait();
       }
     }

@@ -53,6 +53,12 @@ def median_seconds(runs: int, command: Command) -> float:
     return median_of(runs, lambda: seconds_of(command))
 
 
+def median_seconds_in_turn(runs: int, *commands: Command) -> list[float]:
+    """Taking turns spreads the machine's slow spells over all of the commands."""
+    rounds = [[seconds_of(command) for command in commands] for _ in range(runs)]
+    return [statistics.median(times) for times in zip(*rounds)]
+
+
 def require(what: str, got: object, expected: object) -> None:
     """A fast wrong answer must not count."""
     if got != expected:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import orders
 from harness import (ROOT, Command, Ratio, Server, generated, median_of, median_seconds,
-                     output_of, require, server)
+                     median_seconds_in_turn, output_of, require, server)
 
 CHANGES = 1_000_000
 
@@ -75,8 +75,8 @@ def postgresql_rates(trnkit: Path, backups: Path, runs: int) -> tuple[float, flo
     return records / median_seconds(runs, dump), wal2json
 
 
-def changes_rate(trnkit: Path, backups: Path, runs: int, *options: str) -> float:
-    command: Command = [trnkit, "changes", backups, *options]
+def changes_rate(trnkit: Path, backups: Path, runs: int) -> float:
+    command: Command = [trnkit, "changes", backups]
     require("changes", count_lines(command, b'{"op":"(insert|update|delete)"'), CHANGES)
     return CHANGES / median_seconds(runs, command)
 
@@ -99,13 +99,14 @@ def measure(trnkit: Path, work: Path, runs: int) -> list[Ratio]:
     stats: Command = [trnkit, "records", "--stats", "--json", "--threads", 1, mixed]
     records = json.loads(output_of(stats))["records"] / median_seconds(runs, stats)
     ours = changes_rate(trnkit, mixed, runs)
+    one, two = median_seconds_in_turn(
+        runs, *([trnkit, "changes", mixed, "--threads", threads] for threads in (1, 2)))
     return [
         Ratio("records --stats, one thread / pg_waldump", records, waldump, "records/s", 3),
         Ratio("changes, inserts / mariadb-binlog", changes_rate(trnkit, inserts, runs),
               binlog_of_inserts, "changes/s", 5),
         Ratio("changes, orders / mariadb-binlog", ours, binlog, "changes/s", 15),
         Ratio("changes, orders / wal2json", ours, wal2json, "changes/s", 15),
-        Ratio("changes, two threads / one", changes_rate(trnkit, mixed, runs, "--threads", "2"),
-              changes_rate(trnkit, mixed, runs, "--threads", "1"), "changes/s", 1.7),
+        Ratio("changes, two threads / one", CHANGES / two, CHANGES / one, "changes/s", 1.7),
         xpress_ratio(trnkit, runs),
     ]

@@ -38,7 +38,9 @@ def measure(arguments: argparse.Namespace, work: Path) -> list[Ratio]:
     ratios = []
     for name in arguments.parts or parts:
         print(f"\n== {name}", flush=True)
-        ratios += parts[name]()
+        found = parts[name]()
+        print(*(f"{ratio.name}: {ratio.value:.2f}" for ratio in found), sep="\n", flush=True)
+        ratios += found
     return ratios
 
 
