@@ -1,6 +1,5 @@
 """Where one thread's time goes in `changes`, and what more cores can make of that."""
 import json
-import statistics
 from pathlib import Path
 
 from harness import Command, Ratio, generated, median_seconds, output_of
@@ -16,9 +15,9 @@ def measure(trnkit: Path, work: Path, runs: int) -> list[Ratio]:
         backups = generated(trnkit, work, workload, "--changes", CHANGES, "--no-expected")
         command: Command = [trnkit, "bench", backups, "--json", "--threads", 1]
         lines = [json.loads(line) for _ in range(runs) for line in output_of(command).splitlines()]
-        # Each of these stages includes those before it.
+        # Each of these stages includes those before it. Differences need the least noisy runs.
         read, records, changes, total = (
-            statistics.median(line["seconds"] for line in lines if line["stage"] == stage)
+            min(line["seconds"] for line in lines if line["stage"] == stage)
             for stage in ("read", "records", "changes", "json"))
         shares = (read, records - read, changes - records, total - changes)
         rate = CHANGES / max(shares[2], total / CORES)

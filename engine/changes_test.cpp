@@ -320,6 +320,29 @@ TEST_F(Decoding, AMinimallyLoggedLoadStopsOnlyThoseWhoWantItsTable) {
   EXPECT_THAT(changes({.excluded_tables = {"bulk"}}), ElementsAre("t -1,a"));
 }
 
+TEST_F(Decoding, ListingTablesWarnsOfAMinimallyLoggedLoadOnly) {
+  for (const bool logged : {true, false}) {
+    const std::string name = logged ? "dbo.logged" : "dbo.minimal";
+    db.create_table({.name = name, .columns = {{"id", "int"}}});
+    commit([&](auto& tx) { tx.bulk_load(name, {{1}, {2}}, logged); });
+  }
+  commit([](auto& tx) { tx.insert("dbo.doc", {1, "first"}); });
+  db.log_backup();
+  open()->snapshot({}, {.schemas_only = true});
+  EXPECT_THAT(warnings, testing::MatchesRegex("table dbo.minimal at [0-9a-f:]*: [^:]*backup"));
+}
+
+TEST_F(Decoding, AliasTypesAreDecodedAndOpaqueOnesPassAsBytes) {
+  db.create_table({.name = "dbo.o",
+                   .columns = {{.name = "phone", .type = "varchar(9)", .alias = "Phone"},
+                               {"document", "json"},
+                               {"own", "clr"}}});
+  commit([](auto& tx) { tx.insert("dbo.o", {"555", "abc", "123"}); });
+  EXPECT_THAT(changes(), ElementsAre("o create", "o +555,0x616263,0x313233"));
+  const auto source = open();
+  EXPECT_EQ(source->snapshot({}, {.tables = {"o"}}).tables()[0]->columns[0].alias, "Phone");
+}
+
 TEST_F(Decoding, ALogWhoseBaseIsLostGivesWhatItSpellsOut) {
   commit([](auto& tx) { tx.set("dbo.t", 0, "v", "z"); });
   commit([](auto& tx) { tx.remove("dbo.t", 1); });

@@ -48,6 +48,7 @@ struct ColumnDef {
   bool encrypted = false;   // Always Encrypted; its type must be varbinary
   bool filestream = false;  // only the catalog says so
   Datum fill;               // for an added column: what the rows that exist get
+  std::string alias;  // the name of an alias type, of this column alone, that stands for `type`
 };
 
 struct IndexDef {

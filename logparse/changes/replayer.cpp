@@ -183,6 +183,9 @@ void Replayer::page_record(const Record& record) {
   }
   if (unit != nullptr && unit->role != AllocationUnit::Role::catalog &&
       request_.options.schemas_only) {
+    if (formats && unit->tracked) {
+      database_->pages.redo_record(record);  // which tells a logged load from a minimal one
+    }
     return;
   }
   if (unit == nullptr || !unit->tracked ||
@@ -303,13 +306,18 @@ void Replayer::abort(const Record& record) {
 
 // A minimally logged load leaves no record of its rows, only pages that were never formatted.
 void Replayer::check_logged_in_full(Transaction& transaction) {
+  constexpr const char* kWhy =
+      "rows were loaded with minimal logging, under SIMPLE or BULK_LOGGED recovery; start from a "
+      "later full or differential backup";
   const TableVersion* reported = nullptr;
   for (const AllocatedPage& allocated : transaction.allocated) {
     if (allocated.version != reported && database_->pages.awaits_format(allocated.page)) {
       reported = allocated.version;
-      transaction.hold_fault(allocated.lsn, allocated.version,
-                             "rows were loaded with minimal logging, under SIMPLE or BULK_LOGGED "
-                             "recovery; start from a later full or differential backup");
+      transaction.hold_fault(allocated.lsn, reported, kWhy);
+      if (request_.options.schemas_only && reported->selected) {
+        request_.services.observer.warn(fmt::format(
+            "table {} at {}: {}", reported->table->qualified_name(), allocated.lsn, kWhy));
+      }
     }
   }
 }

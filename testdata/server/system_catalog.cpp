@@ -232,9 +232,19 @@ void SystemCatalog::describe_columns(const TableState& table, CatalogRows& rows)
     const Datum counter = column.identity ? encode_plain(type, "1") + encode_plain(type, "1") +
                                                 encode_plain(type, "1") + '\0'
                                           : Datum();
+    i64 user_type = user_type_of(type);
+    if (!column.alias.empty()) {
+      constexpr i64 kRoom = 1024;
+      constexpr const char* kCreated = "2026-01-01T00:00:00.000";
+      user_type =
+          kFirstAliasType + number_of(table.id) % (kRoom * kRoom) * kRoom + table.column_ids[i];
+      add(rows, sys::scalartypes::kObject,
+          {user_type, schemas_.at("dbo"), column.alias, storage_type(type), type.length,
+           type.precision, type.scale, type.collation, 0, kCreated, kCreated, 0, 0});
+    }
     add(rows, kObject,
-        {number_of(table.id), 0, table.column_ids[i], column.name, storage_type(type),
-         user_type_of(type), type.length, type.precision, type.scale, type.collation, status,
+        {number_of(table.id), 0, table.column_ids[i], column.name, storage_type(type), user_type,
+         type.length, type.precision, type.scale, type.collation, status,
          type.length == ColumnType::kMax ? 8000 : type.length, 0, 0, 0, counter});
     if (column.masked || column.encrypted) {
       add(rows, sys::objvalues::kObject,

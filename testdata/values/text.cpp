@@ -96,6 +96,9 @@ void append_json_value(std::string& out, const ColumnType& type, const Datum& va
   } else if (type.id == binary || type.id == varbinary || type.id == image ||
              type.id == rowversion) {
     append_json_string(out, absl::Base64Escape(value.text));
+  } else if (type.id == json || type.id == clr) {
+    out += fmt::format(R"({{"undecoded":"{}","base64":"{}"}})", type.id == json ? "json" : "clr",
+                       absl::Base64Escape(value.text));
   } else if (type.id == sql_variant) {
     const size_t colon = value.text.find(':');
     const std::string inner = value.text.substr(0, colon);

@@ -54,6 +54,10 @@ constexpr NamedType kNamedTypes[] = {
     {"vector", {SqlType::vector}},
 };
 
+// Their values are any bytes, and the catalog does not list them. "clr" is a user's own type.
+constexpr NamedType kOpaqueTypes[] = {{"json", {SqlType::json, kUnbounded}},
+                                      {"clr", {SqlType::clr, kUnbounded}}};
+
 // `type` comes from kNamedTypes, where a length is that of one character or of the date part.
 void apply_arguments(ColumnType& type, std::optional<int> first, int second) {
   if (is_decimal(type)) {
@@ -80,6 +84,10 @@ void apply_arguments(ColumnType& type, std::optional<int> first, int second) {
 ColumnType parse_type(std::string_view spelling, u32 collation) {
   const std::vector<std::string> words =
       absl::StrSplit(std::string(spelling), absl::ByAnyChar("(), "), absl::SkipEmpty());
+  if (const auto* opaque = std::ranges::find(kOpaqueTypes, words.at(0), &NamedType::name);
+      opaque != std::end(kOpaqueTypes)) {
+    return opaque->type;
+  }
   const auto* named = std::ranges::find(kNamedTypes, words.at(0), &NamedType::name);
   if (named == std::end(kNamedTypes)) {
     throw Error("the generator has no type {}", spelling);
