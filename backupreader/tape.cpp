@@ -29,11 +29,13 @@ class PlainTape : public Tape {
   u64 file_offset() const override { return offset_; }
 
   void read(MutableBytes out) override {
-    constexpr size_t kReadAhead = 16384;
+    // Only a few headers stand between one VLF's bytes and the next's.
+    constexpr size_t kLongSkip = size_t{256} << 10;
     const u64 start = offset_;
+    const size_t ahead = start - buffer_offset_ > kLongSkip ? 2048 : 16384;
     skip(out.size());
     if (offset_ > buffer_offset_ + buffer_.size()) {
-      buffer_ = file_->read_some(start, std::max(kReadAhead, out.size()));
+      buffer_ = file_->read_some(start, std::max(ahead, out.size()));
       buffer_offset_ = start;
     }
     put(out, 0, ByteView(buffer_).sub(start - buffer_offset_, out.size()));
