@@ -1,5 +1,6 @@
 // One small script for each rule of the decoder. The property test mixes them at random.
 #include <filesystem>
+#include <fstream>
 
 #include <gmock/gmock.h>
 
@@ -8,6 +9,7 @@
 #include "engine/lines_test.hpp"
 #include "engine/scripted_database_test.hpp"
 #include "engine/verify.hpp"
+#include "testdata/workloads.hpp"
 
 namespace trnkit {
 namespace {
@@ -341,6 +343,17 @@ TEST_F(Decoding, AliasTypesAreDecodedAndOpaqueOnesPassAsBytes) {
   EXPECT_THAT(changes(), ElementsAre("o create", "o +555,0x616263,0x313233"));
   const auto source = open();
   EXPECT_EQ(source->snapshot({}, {.tables = {"o"}}).tables()[0]->columns[0].alias, "Phone");
+}
+
+TEST(BusyBase, APartitionThatIsEmptiedAndReusedDuringItStopsNothing) {
+  const testdata::TempFolder folder;
+  testdata::generate(folder.path(), {.name = "random", .changes = 1000, .server = {.seed = 104}});
+  std::ifstream expected(folder.path() + "/expected.jsonl");
+  const auto events = std::count(std::istreambuf_iterator<char>(expected), {}, '\n');
+  Observer silent;
+  Source source({.paths = {folder.path()}}, silent);
+  EXPECT_GT(events, 0);
+  EXPECT_EQ(std::ssize(change_lines(source.changes({}, {}))), events);
 }
 
 TEST_F(Decoding, ALogWhoseBaseIsLostGivesWhatItSpellsOut) {

@@ -260,7 +260,11 @@ void SchemaEvents::note_emptied(Transaction& transaction, Lsn lsn, ByteView befo
   }
   EmptiedRowset emptied{lsn, version, rowset, {}, !unit_stays};
   if (reports_ && version->rowsets.size() > 1) {
-    emptied.pages = database_.pages_of(rowset_id);
+    try {
+      emptied.pages = database_.pages_of(rowset_id);
+    } catch (const InputError& error) {
+      transaction.hold_fault(lsn, version, error.what());  // harmless if it commits in the base
+    }
     for (const AllocatedPage& freed : transaction.freed) {
       if (freed.unit == unit->id) {
         emptied.pages.push_back(freed.page);
