@@ -99,8 +99,8 @@ def measure(trnkit: Path, work: Path, runs: int) -> list[Ratio]:
     stats: Command = [trnkit, "records", "--stats", "--json", "--threads", 1, mixed]
     records = json.loads(output_of(stats))["records"] / median_seconds(runs, stats)
     ours = changes_rate(trnkit, mixed, runs)
-    one, two = median_seconds_in_turn(
-        runs, *([trnkit, "changes", mixed, "--threads", threads] for threads in (1, 2)))
+    threaded: Command = [trnkit, "changes", mixed, "--threads"]
+    one, two = median_seconds_in_turn(runs, [*threaded, 1], [*threaded, 2])
     return [
         Ratio("records --stats, one thread / pg_waldump", records, waldump, "records/s", 3),
         Ratio("changes, inserts / mariadb-binlog", changes_rate(trnkit, inserts, runs),

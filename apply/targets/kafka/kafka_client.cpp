@@ -394,7 +394,7 @@ void KafkaClient::fail(int code, std::string_view action, std::string_view detai
     cause = rd_kafka_fatal_error(producer_.get(), fatal.data(), fatal.size());
   }
   if (cause == RD_KAFKA_RESP_ERR__FENCED || cause == RD_KAFKA_RESP_ERR_PRODUCER_FENCED ||
- cause == RD_KAFKA_RESP_ERR_INVALID_PRODUCER_EPOCH) {
+      cause == RD_KAFKA_RESP_ERR_INVALID_PRODUCER_EPOCH) {
     throw Error(
         "another process has taken over this task, or a Kafka transaction outlasted "
         "transaction.timeout.ms");
