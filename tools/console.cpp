@@ -16,21 +16,24 @@ namespace trnkit {
 
 namespace {
 
-// Keeps line ends and tabs. The escapes are JSON's, so JSON keeps its meaning.
-std::string for_terminal(std::string_view text) {
+// Writes each control character as `escape` and two hex digits.
+std::string escape_controls(std::string_view text, std::string_view escape, bool keeps_layout) {
   std::string safe;
   while (!text.empty()) {
     const bool is_layout = text[0] == '\n' || text[0] == '\t' || text.starts_with("\r\n");
-    const size_t size = is_layout ? 0 : control_size(text);
+    const size_t size = keeps_layout && is_layout ? 0 : control_size(text);
     if (size == 0) {
       safe += text[0];
     } else {
-      safe += fmt::format("\\u{:04x}", static_cast<u8>(text[size - 1]));
+      safe += fmt::format("{}{:02x}", escape, static_cast<u8>(text[size - 1]));
     }
     text.remove_prefix(std::max<size_t>(size, 1));
   }
   return safe;
 }
+
+// Keeps line ends and tabs. The escapes are JSON's, so JSON keeps its meaning.
+std::string for_terminal(std::string_view text) { return escape_controls(text, "\\u00", true); }
 
 void write_output(ByteView text) {
   while (!text.empty()) {
@@ -62,19 +65,7 @@ void print(ByteView text) {
   write_output(for_terminal(text.chars()));
 }
 
-std::string printable(std::string_view text) {
-  std::string safe;
-  while (!text.empty()) {
-    const size_t size = control_size(text);
-    if (size == 0) {
-      safe += text[0];
-    } else {
-      safe += fmt::format("\\x{:02x}", static_cast<u8>(text[size - 1]));
-    }
-    text.remove_prefix(std::max<size_t>(size, 1));
-  }
-  return safe;
-}
+std::string printable(std::string_view text) { return escape_controls(text, "\\x", false); }
 
 void Console::progress(std::string_view activity, u64 done, u64 total) {
   static const bool on_terminal = isatty(STDERR_FILENO) != 0;
