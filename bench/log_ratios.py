@@ -38,7 +38,7 @@ def binlog_rate(trnkit: Path, backups: Path, runs: int, only_inserts: bool = Fal
             if only_inserts:
                 insert_in_bulk(mariadb, changes)
             else:
-                orders.apply_one_by_one(trnkit, mariadb, "orders", changes, CHANGES)
+                orders.run_peer(trnkit, "mysql-prepared", mariadb.url, "orders", changes, CHANGES)
     command: Command = ["mariadb-binlog", "-v", "--base64-output=decode-rows",
                         *sorted(home.glob("data/binlog.0*"))]
     require("changes in the binary log", count_lines(command, b"### (INS|UPD|DEL)"), CHANGES)
@@ -55,8 +55,8 @@ def postgresql_rates(trnkit: Path, backups: Path, runs: int) -> tuple[float, flo
             orders.load_base(postgres, "orders", orders.base_file(trnkit, backups))
             postgres.sql("ALTER TABLE orders REPLICA IDENTITY FULL;"
                          "SELECT pg_create_logical_replication_slot('bench', 'wal2json')")
-            orders.apply_one_by_one(trnkit, postgres, "orders",
-                                    orders.changes_file(trnkit, backups), CHANGES)
+            orders.run_peer(trnkit, "postgresql-prepared", postgres.url, "orders",
+                            orders.changes_file(trnkit, backups), CHANGES)
         start, end, programs = postgres.sql(
             "SELECT confirmed_flush_lsn, pg_current_wal_flush_lsn(), setting "
             "FROM pg_replication_slots, pg_config WHERE name = 'BINDIR'").split()

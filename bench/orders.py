@@ -54,11 +54,12 @@ def load_base(server: Server, table: str, rows: Path) -> None:
                + load)
 
 
-def apply_one_by_one(trnkit: Path, server: Server, table: str, changes: Path, count: int) -> float:
-    """Applies changes with prepared statements, a source transaction each. Gives their rate."""
-    method, address = (
-        ("postgresql-prepared", server.url) if server.kind == "postgresql" else
-        ("mysql-prepared", server.url.removeprefix("mysql://").replace("@", ":@")))
+def run_peer(trnkit: Path, method: str, url: str, table: str, changes: Path,
+             count: int) -> tuple[int, float]:
+    """Applies changes with bench_peer. Gives how many, and their rate."""
+    address = url.removeprefix("sqlite:")
+    if address.startswith("mysql://"):
+        address = address.removeprefix("mysql://").replace("@", ":@")
     done, seconds = output_of([trnkit.with_name("bench_peer"), method, address, table, changes,
                                count]).split()
-    return int(done) / float(seconds)
+    return int(done), int(done) / float(seconds)

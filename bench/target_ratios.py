@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Iterable
 
 from harness import Ratio, Server, generated, median_of, output_of, require, seconds_of, server
-from orders import base_file, changes_file
+from orders import base_file, changes_file, run_peer
 
 CHANGES = 500_000
 CHANGES_ONE_BY_ONE = 5_000  # in each run of a peer that commits every source transaction
@@ -115,18 +115,11 @@ class Work:
         output_of([self.trnkit, "validate", self.backups, "--to", target.url])
         return rate
 
-    def run_peer(self, method: str, target: Target, changes: Path, count: int) -> tuple[int, float]:
-        address = target.url.removeprefix("sqlite:")
-        if address.startswith("mysql://"):
-            address = address.removeprefix("mysql://").replace("@", ":@")
-        done, seconds = output_of([self.trnkit.with_name("bench_peer"), method, address,
-                                   target.table, changes, count]).split()
-        return int(done), int(done) / float(seconds)
-
     def bulk_peer_rate(self, method: str, target: Target) -> float:
         def run() -> float:
             target.reset()
-            rate = self.run_peer(method, target, self.changes, len(self.lines))[1]
+            _, rate = run_peer(self.trnkit, method, target.url, target.table, self.changes,
+                               len(self.lines))
             require(method, target.totals(), self.final_totals)
             return rate
         return median_of(self.runs, run)
@@ -137,7 +130,8 @@ class Work:
         stretch, applied, rates = self.scratch / "stretch.tsv", 0, []
         for _ in range(self.runs):
             stretch.write_text("".join(self.lines[applied:applied + 2 * CHANGES_ONE_BY_ONE]))
-            done, rate = self.run_peer(method, target, stretch, CHANGES_ONE_BY_ONE)
+            done, rate = run_peer(self.trnkit, method, target.url, target.table, stretch,
+                                  CHANGES_ONE_BY_ONE)
             applied += done
             rates.append(rate)
         require(method, target.totals(), totals_after(self.base_rows, self.lines[:applied]))
