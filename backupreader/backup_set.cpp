@@ -112,7 +112,8 @@ std::vector<LogSegment> log_of_set(const BackupSet& set) {
                    first,
                    set.header.end,
                    {.after = set.header.started},
-                   set.files()});
+                   set.files(),
+                   set.header.id});
   }
   check_log_range(set.header, log);
   std::erase_if(log, [](const LogSegment& segment) { return segment.first >= segment.end; });
@@ -166,7 +167,8 @@ std::vector<LogSegment> BackupSet::flawed_log() const {
                           first,
                           end,
                           {.after = header.started},
-                          files()});
+                          files(),
+                          header.id});
     }
   }
   return segments;

@@ -1,5 +1,7 @@
 #include "backupreader/inventory.hpp"
 
+#include <algorithm>
+
 #include <absl/strings/ascii.h>
 #include <sys/stat.h>
 
@@ -153,6 +155,12 @@ Remains Inventory::remains() const {
     remains.unreadable.push_back(flaw.message);
   }
   return remains;
+}
+
+bool Inventory::is_flawless() const {
+  return state_->unreadable.empty() &&
+         std::ranges::none_of(state_->timeline->sets(),
+                              [](const BackupSetPtr& set) { return set->flaw.has_value(); });
 }
 
 Log Inventory::log_from(Lsn from) const {

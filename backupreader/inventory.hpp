@@ -94,6 +94,9 @@ class Inventory {
 
   Remains remains() const;
 
+  // Whether the headers of every file could be read.
+  bool is_flawless() const;
+
   // The last LSN, excluded, of the last backup set in a file. Throws UsageError if it has none.
   Lsn end_of_backup(const std::string& path) const;
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "format/boot_page.hpp"
 #include "format/page.hpp"
 #include "lsn/lsn.hpp"
 #include "lsn/time.hpp"
@@ -36,6 +37,7 @@ struct LogSegment {
   Lsn end;
   ZoneEvidence zone;
   std::vector<std::string> paths;  // of every file that holds some of its bytes
+  Guid backup{};                   // the set's id; zero in a log file
 };
 
 // Segments in LSN order that do not overlap, together covering [first, end).

@@ -2,97 +2,18 @@
 
 #include <algorithm>
 #include <ctime>
-#include <set>
 
 #include <absl/strings/match.h>
-#include <dirent.h>
-#include <sys/stat.h>
 
 #include "backupreader/vlf_layout.hpp"
 #include "format/checksum.hpp"
 
 namespace trnkit {
 
-struct Survey::Listed {
-  std::string path;
-  struct stat facts {};
-  bool named = false;   // rather than found in a folder
-  std::string failure;  // why it cannot be looked at
-};
-
 namespace {
 
 // Copying in parallel leaves holes for a while, which look like damage.
 constexpr i64 kSecondsToSettle = 3;
-
-template <class Listed>
-class FileLister {
- public:
-  std::vector<Listed> list(const std::vector<std::string>& paths, bool must_exist) {
-    for (const std::string& path : paths) {
-      Listed listed{path, {}, true};
-      if (stat(path.c_str(), &listed.facts) != 0) {
-        if (must_exist) {
-          throw UsageError("cannot find {}: {}", path, errno_text());
-        }
-      } else if (!add(listed)) {
-        throw UsageError("{} is neither a file nor a folder; save it to a file first", path);
-      }
-    }
-    while (!folders_.empty()) {
-      const std::string folder = std::move(folders_.back());
-      folders_.pop_back();
-      list_folder(folder);
-    }
-    return std::move(files_);
-  }
-
- private:
-  // Links can lead to the same thing twice, or in a circle.
-  bool add(const Listed& listed) {
-    const bool is_folder = S_ISDIR(listed.facts.st_mode);
-    if (!is_folder && !S_ISREG(listed.facts.st_mode)) {
-      return false;
-    }
-    if (seen_.emplace(listed.facts.st_dev, listed.facts.st_ino).second) {
-      if (is_folder) {
-        folders_.push_back(listed.path);
-      } else {
-        files_.push_back(listed);
-      }
-    }
-    return true;
-  }
-
-  void list_folder(const std::string& folder) {
-    const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(folder.c_str()), closedir);
-    if (!stream) {
-      if (!folder.ends_with("/lost+found") && !folder.ends_with("/System Volume Information")) {
-        files_.push_back({folder, {}, false, errno_text()});
-      }
-      return;
-    }
-    std::set<std::string> names;
-    while (const dirent* entry = readdir(stream.get())) {
-      names.insert(entry->d_name);
-    }
-    names.erase(".");
-    names.erase("..");
-    const std::string prefix = folder.ends_with('/') ? folder : folder + '/';
-    for (const std::string& name : names) {
-      Listed listed{prefix + name};
-      if (stat(listed.path.c_str(), &listed.facts) == 0) {
-        add(listed);
-      } else if (errno != ENOENT && errno != ELOOP) {
-        files_.push_back({listed.path, {}, false, errno_text()});
-      }
-    }
-  }
-
-  std::vector<Listed> files_;
-  std::vector<std::string> folders_;
-  std::set<std::pair<dev_t, ino_t>> seen_;
-};
 
 bool is_readable_content(ByteView start) {
   return starts_backup(start) || starts_database_file(start);
@@ -133,23 +54,18 @@ Survey::Survey(std::vector<std::string> paths, bool follow, Observer& observer)
     : paths_(std::move(paths)), follow_(follow), observer_(observer) {}
 
 bool Survey::scan() {
-  const std::vector<Listed> files = FileLister<Listed>().list(paths_, !scanned_);
+  const std::vector<ListedFile> files = list_files(paths_, !scanned_);
   scanned_ = true;
   std::map<std::string, Entry> entries;
   bool changed = false;
-  for (const Listed& listed : files) {
-    const auto nanoseconds = [](timespec time) {
-      return static_cast<i64>(static_cast<u64>(time.tv_sec) * 1'000'000'000 + time.tv_nsec);
-    };
-    const std::array<i64, 3> version{listed.facts.st_size, nanoseconds(listed.facts.st_mtim),
-                                     nanoseconds(listed.facts.st_ctim)};
+  for (const ListedFile& listed : files) {
     auto known = entries_.extract(listed.path);
-    if (known && known.mapped().version == version && !known.mapped().settling) {
+    if (known && known.mapped().version == listed.version() && !known.mapped().settling) {
       entries.insert(std::move(known));
       continue;
     }
     observer_.progress("reading headers", entries.size(), files.size());
-    (entries[listed.path] = examine(listed)).version = version;
+    (entries[listed.path] = examine(listed)).version = listed.version();
     changed = true;
   }
   changed |= !entries_.empty();
@@ -157,7 +73,7 @@ bool Survey::scan() {
   return changed;
 }
 
-Survey::Entry Survey::examine(const Listed& listed) {
+Survey::Entry Survey::examine(const ListedFile& listed) {
   Entry entry;
   try {
     read_content(listed, entry);
@@ -182,7 +98,7 @@ Survey::Entry Survey::examine(const Listed& listed) {
   return entry;
 }
 
-void Survey::read_content(const Listed& listed, Entry& entry) {
+void Survey::read_content(const ListedFile& listed, Entry& entry) {
   if (!listed.failure.empty()) {
     throw InputError("cannot look into {}: {}", listed.path, listed.failure);
   }
@@ -204,7 +120,7 @@ void Survey::read_content(const Listed& listed, Entry& entry) {
   }
 }
 
-void Survey::pass_over(const Listed& listed, const InputFile& file) {
+void Survey::pass_over(const ListedFile& listed, const InputFile& file) {
   if (has_damaged_start(file)) {
     throw InputError("{} is damaged: its first bytes are not those of a backup or database file",
                      listed.path);
@@ -244,6 +160,26 @@ Findings Survey::findings() const {
   }
   findings.sets = assemble_sets(stripes);
   return findings;
+}
+
+Log log_in_files(const std::vector<std::string>& paths, const Guid& backup) {
+  Observer silent;
+  Survey survey(paths, false, silent);
+  survey.scan();
+  const Findings findings = survey.findings();
+  std::vector<LogSegment> segments;
+  for (const BackupSetPtr& set : findings.sets) {
+    segments = set->header.id == backup && !set->log.empty() ? set->log : segments;
+  }
+  for (const DatabaseFilePtr& file : findings.database_files) {
+    segments = file->log;
+  }
+  if (segments.empty()) {
+    throw InputError("{}", findings.unreadable.empty()
+                               ? paths.front() + " changed while it was being read; try again"
+                               : findings.unreadable.front().message);
+  }
+  return {segments, segments.front().first, segments.back().end};
 }
 
 }  // namespace trnkit

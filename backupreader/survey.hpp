@@ -1,4 +1,4 @@
-// Finds the files under some paths, and tells by their content what each is.
+// Tells by their content what each of the files under some paths is.
 #pragma once
 
 #include <map>
@@ -6,6 +6,7 @@
 #include "backupreader/archive.hpp"
 #include "backupreader/backup_set.hpp"
 #include "backupreader/database_files.hpp"
+#include "backupreader/file_list.hpp"
 #include "base/observer.hpp"
 
 namespace trnkit {
@@ -30,18 +31,17 @@ class Survey {
   Findings findings() const;
 
  private:
-  struct Listed;
   struct Entry {
-    std::array<i64, 3> version{};  // size and times
-    bool settling = false;         // to be read again even if it stays the same
+    FileVersion version{};
+    bool settling = false;  // to be read again even if it stays the same
     std::vector<StripePtr> stripes;
     DatabaseFilePtr database_file;
     std::optional<Flaw> flaw;
   };
 
-  Entry examine(const Listed& listed);
-  void read_content(const Listed& listed, Entry& entry);
-  void pass_over(const Listed& listed, const InputFile& file);
+  Entry examine(const ListedFile& listed);
+  void read_content(const ListedFile& listed, Entry& entry);
+  void pass_over(const ListedFile& listed, const InputFile& file);
 
   std::vector<std::string> paths_;
   bool follow_;
@@ -50,5 +50,8 @@ class Survey {
   Unpacker unpacker_;
   std::map<std::string, Entry> entries_;
 };
+
+// Opens again the log of one backup or log file, by the `paths` and `backup` of a segment of it.
+Log log_in_files(const std::vector<std::string>& paths, const Guid& backup);
 
 }  // namespace trnkit

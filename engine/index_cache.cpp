@@ -1,16 +1,19 @@
-// A cache file is named after a hash of its key. It holds a format line, the key, the summary and
-// a CRC of all that. It is written under another name and renamed, so readers never see a part.
+// A cache file is named after a hash of what it describes. It holds a format line, the key, the
+// summary and a CRC of all that. It is written under another name and renamed, so readers never
+// see a part.
 #include "engine/index_cache.hpp"
 
+#include <algorithm>
 #include <cstdlib>
-#include <filesystem>
 #include <fstream>
 #include <mutex>
 
+#include <fmt/ranges.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 
+#include "backupreader/file_list.hpp"
 #include "base/error.hpp"
 
 namespace trnkit {
@@ -18,7 +21,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kIndexFormat = "trnkit index 1\n";
+constexpr std::string_view kIndexFormat = "trnkit index 2\n";
 constexpr std::string_view kIndexSuffix = ".index";
 constexpr auto kIndexLifetime = std::chrono::days(30);
 
@@ -34,26 +37,8 @@ fs::path index_folder() {
   return home != nullptr && home[0] == '/' ? fs::path(home) / ".cache/trnkit/index" : fs::path();
 }
 
-void append_header_time(std::string& key, const std::optional<CommitTime>& time) {
-  key += time ? to_string(*time) : "-";
-}
-
-// Any write to a file moves its ctime, which no program can set back.
-std::optional<std::string> index_key(std::string_view kind, const Log& file) {
-  const LogSegment& first = file.segments.front();
-  std::string key = fmt::format("{}{}\n", kIndexFormat, kind);
-  for (const std::string& path : first.paths) {
-    struct stat status {};
-    if (stat(path.c_str(), &status) != 0) {
-      return std::nullopt;
-    }
-    key += fmt::format("{} {} {} {}.{} {}.{}\n", status.st_dev, status.st_ino, status.st_size,
-                       status.st_mtim.tv_sec, status.st_mtim.tv_nsec, status.st_ctim.tv_sec,
-                       status.st_ctim.tv_nsec);
-  }
-  append_header_time(key, first.zone.before);
-  append_header_time(key, first.zone.after);
-  return fmt::format("{} {} {} {}\n", key, file.first, file.end, file.segments.size());
+std::string header_time(const std::optional<CommitTime>& time) {
+  return time ? to_string(*time) : "-";
 }
 
 std::optional<std::string> read_index(const fs::path& path, const std::string& key) {
@@ -71,7 +56,8 @@ std::optional<std::string> read_index(const fs::path& path, const std::string& k
   if (ByteView(stored).get<u32>(end) != crc_of(ByteView(stored).first(end))) {
     return std::nullopt;
   }
-  return stored.substr(key.size(), end - key.size());
+  stored.resize(end);
+  return std::move(stored.erase(0, key.size()));
 }
 
 // Backups are deleted sooner or later, and their indexes must not pile up.
@@ -116,7 +102,7 @@ std::vector<Log> split_by_file(const Log& log) {
   for (const LogSegment& segment : log.segments) {
     const LogSegment* previous = files.empty() ? nullptr : &files.back().segments.back();
     if (previous == nullptr || previous->paths != segment.paths ||
-        previous->zone.before != segment.zone.before ||
+        previous->backup != segment.backup || previous->zone.before != segment.zone.before ||
         previous->zone.after != segment.zone.after) {
       files.push_back({.first = segment.first});
     }
@@ -126,23 +112,49 @@ std::vector<Log> split_by_file(const Log& log) {
   return files;
 }
 
+CacheEntry::CacheEntry(std::string_view kind, const std::vector<std::string>& paths)
+    : key_(fmt::format("{}{}\n", kIndexFormat, kind)) {
+  std::string subject = key_;
+  for (const std::string& path : paths) {
+    std::error_code ignored;
+    subject += fs::absolute(path, ignored).string() + '\0';
+  }
+  const std::vector<ListedFile> files = list_files(paths, false);
+  for (const ListedFile& file : files) {
+    fmt::format_to(std::back_inserter(key_), "{} {} {} {}{}", file.facts.st_dev, file.facts.st_ino,
+                   fmt::join(file.version(), " "), file.path, '\0');
+  }
+  key_ += '\n';
+  const bool all_found = std::ranges::all_of(
+      paths, [](const std::string& path) { return access(path.c_str(), F_OK) == 0; });
+  if (const fs::path folder = index_folder(); all_found && !folder.empty()) {
+    path_ = folder / fmt::format("{:016x}{}", std::hash<std::string>()(subject), kIndexSuffix);
+  }
+}
+
+std::optional<std::string> CacheEntry::read() const {
+  return path_.empty() ? std::nullopt : read_index(path_, key_);
+}
+
+void CacheEntry::write(const std::string& summary, Observer& observer) const {
+  if (!path_.empty() && !write_index(path_, key_ + summary)) {
+    observer.note(
+        fmt::format("cannot keep an index in {}: {}", path_.parent_path().string(), errno_text()));
+  }
+}
+
 std::string cached_summary(std::string_view kind, const Log& file, Observer& observer,
                            const std::function<std::string()>& make) {
-  const fs::path folder = index_folder();
-  const std::optional<std::string> key = index_key(kind, file);
-  if (folder.empty() || !key) {
-    return make();
+  const LogSegment& first = file.segments.front();
+  const CacheEntry entry(fmt::format("{}\n{} {} {} {} {} {}", kind, to_hex(first.backup),
+                                     header_time(first.zone.before), header_time(first.zone.after),
+                                     file.first, file.end, file.segments.size()),
+                         first.paths);
+  std::optional<std::string> summary = entry.read();
+  if (!summary) {
+    entry.write(summary.emplace(make()), observer);
   }
-  const fs::path path =
-      folder / fmt::format("{:016x}{}", std::hash<std::string>()(*key), kIndexSuffix);
-  if (std::optional<std::string> summary = read_index(path, *key)) {
-    return std::move(*summary);
-  }
-  std::string summary = make();
-  if (!write_index(path, *key + summary)) {
-    observer.note(fmt::format("cannot keep an index in {}: {}", folder.string(), errno_text()));
-  }
-  return summary;
+  return std::move(*summary);
 }
 
 }  // namespace trnkit

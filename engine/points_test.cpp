@@ -4,6 +4,7 @@
 
 #include <gmock/gmock.h>
 
+#include "engine/commit_finder.hpp"
 #include "engine/scripted_database_test.hpp"
 #include "engine/start_point.hpp"
 #include "lsn/point.hpp"
@@ -151,6 +152,59 @@ TEST(IndexCache, IsDoneWithoutIfItCannotBeWritten) {
   std::ofstream(chain.cache.path() + "/trnkit") << "in the way";
   EXPECT_GT(chunks_to_index(chain), 0);
   EXPECT_GT(chunks_to_index(chain), 0);
+}
+
+// As a new process would ask. `headers_read` counts the files that it surveys.
+struct Lookup : Observer {
+  Lookup(ThreeBackups& chain, const std::string& time, SourceOptions options = {}) {
+    options.paths = {chain.backups.path()};
+    found = CommitFinder(options, *this).commits().at(parse_time(time), Relation::le);
+  }
+
+  void progress(std::string_view activity, u64 /*done*/, u64 /*total*/) override {
+    headers_read += activity == "reading headers" ? 1 : 0;
+  }
+  void warn(std::string_view message) override { warnings += message; }
+
+  FoundCommit found;
+  size_t headers_read = 0;
+  std::string warnings;
+};
+
+TEST(CommitFinder, SurveysAnUnchangedInputOnlyOnce) {
+  ThreeBackups chain;
+  EXPECT_EQ(Lookup(chain, chain.time(0)).headers_read, 4);
+  for (size_t i = 0; i < chain.commits.size(); ++i) {
+    const Lookup later(chain, chain.time(i));
+    EXPECT_EQ(later.found, (FoundCommit{chain.commits[i].lsn, chain.commits[i].time}));
+    EXPECT_EQ(later.headers_read, 0);
+  }
+}
+
+TEST(CommitFinder, NoticesBackupsThatComeAndGo) {
+  ThreeBackups chain;
+  EXPECT_EQ(Lookup(chain, chain.time(2)).found.lsn, chain.commits[2].lsn);
+  chain.db.advance_clock(60);
+  chain.commits.push_back(chain.commit_a_row());
+  chain.db.log_backup();
+  EXPECT_EQ(Lookup(chain, chain.time(6)).found.lsn, chain.commits[6].lsn);
+  std::filesystem::remove(chain.logs[1].paths[0]);
+  EXPECT_THAT([&] { Lookup(chain, chain.time(2)); },
+              ThrowsMessage<InputError>(HasSubstr("is outside the log")));
+}
+
+TEST(CommitFinder, KeepsZonesApart) {
+  ThreeBackups chain;
+  EXPECT_EQ(Lookup(chain, chain.time(2)).found.time, chain.commits[2].time);
+  const std::string local = to_string(CommitTime{chain.commits[2].time.local});
+  EXPECT_EQ(Lookup(chain, local, {.timezone = "+05:30"}).found.time.offset, 330);
+}
+
+TEST(CommitFinder, WarnsEveryTime) {
+  ThreeBackups chain;
+  std::ofstream(chain.backups.path() + "/stray.trn") << "no backup";
+  EXPECT_THAT(Lookup(chain, chain.time(2)).warnings, HasSubstr("stray.trn"));
+  EXPECT_THAT(Lookup(chain, chain.time(2)).warnings, HasSubstr("stray.trn"));
 }
 
 struct Interleaving {

@@ -32,7 +32,7 @@ std::optional<Point> parse_unless_empty(const std::string& text) {
 struct Source::State {
   State(SourceOptions options, Observer& listener)
       : observer(listener),
-        clock(options.timezone.empty() ? ServerClock() : ServerClock(options.timezone)),
+        clock(options.timezone),
         workers(options.threads),
         inventory({std::move(options.paths), options.database, options.fork, options.follow},
                   listener) {

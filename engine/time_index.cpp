@@ -23,21 +23,6 @@ void pick_commits(LogChunk& chunk) {
   });
 }
 
-std::vector<CommitEntry> read_stretch(const std::vector<Log>& pieces, const Stretch& stretch,
-                                      Workers& workers) {
-  const Log& log = *std::ranges::upper_bound(pieces, stretch.first.lsn, {}, &Log::end);
-  Observer silent;
-  LogReader reader(log, stretch.first.lsn, stretch.last.lsn.successor(), workers, silent,
-                   pick_commits);
-  std::vector<CommitEntry> commits;
-  while (const std::optional<LogChunk> chunk = reader.next()) {
-    for (const Record& commit : chunk->picked) {
-      commits.push_back({commit.lsn, commit[record::end_xact::kTime]});
-    }
-  }
-  return commits;
-}
-
 void add_backup_time(IndexedLog& piece, const Log& file, const ServerClock& clock) {
   const ZoneEvidence& zone = file.segments.front().zone;
   if (zone.after) {
@@ -45,16 +30,8 @@ void add_backup_time(IndexedLog& piece, const Log& file, const ServerClock& cloc
   }
 }
 
-}  // namespace
-
-TimeIndex::TimeIndex(const std::vector<Log>& pieces, const Services& services)
-    : commits_(index(pieces, services), services.clock,
-               [&pieces, &workers = services.workers](const Stretch& stretch) {
-                 return read_stretch(pieces, stretch, workers);
-               }) {}
-
-void TimeIndex::summarise(const Log& file, const Services& services, StretchBuilder& stretches,
-                          std::vector<Mark>& marks) {
+void summarise(const Log& file, const Services& services, StretchBuilder& stretches,
+               std::vector<Mark>& marks) {
   LogReader reader(file, file.first, file.end, services.workers, services.observer, pick_commits);
   size_t bytes = 0;
   while (const std::optional<LogChunk> chunk = reader.next()) {
@@ -76,16 +53,31 @@ void TimeIndex::summarise(const Log& file, const Services& services, StretchBuil
   }
 }
 
-std::vector<IndexedLog> TimeIndex::index(const std::vector<Log>& pieces, const Services& services) {
+}  // namespace
+
+std::vector<CommitEntry> read_stretch(const Log& log, const Stretch& stretch, Workers& workers) {
+  Observer silent;
+  LogReader reader(log, stretch.first.lsn, stretch.last.lsn.successor(), workers, silent,
+                   pick_commits);
+  std::vector<CommitEntry> commits;
+  while (const std::optional<LogChunk> chunk = reader.next()) {
+    for (const Record& commit : chunk->picked) {
+      commits.push_back({commit.lsn, commit[record::end_xact::kTime]});
+    }
+  }
+  return commits;
+}
+
+LogSummary summarise_log(const std::vector<Log>& pieces, const Services& services) {
   const std::string kind = "commit times " + services.clock.zone_name();
-  std::vector<IndexedLog> indexed;
+  LogSummary whole;
   for (const Log& piece : pieces) {
     bool unbroken = false;
     for (const Log& file : split_by_file(piece)) {
       if (!std::exchange(unbroken, true)) {
-        indexed.push_back({file.first, file.first});
+        whole.pieces.push_back({file.first, file.first});
       }
-      IndexedLog& log = indexed.back();
+      IndexedLog& log = whole.pieces.back();
       StretchBuilder builder;
       std::vector<Mark> marks;
       try {
@@ -98,20 +90,32 @@ std::vector<IndexedLog> TimeIndex::index(const std::vector<Log>& pieces, const S
         });
         ByteView rest = summary;
         take_array(rest, log.stretches);
-        take_array(rest, marks_);
+        take_array(rest, whole.marks);
         log.end = file.end;
         add_backup_time(log, file, services.clock);
       } catch (const InputError& damage) {
         services.observer.warn(damage.what());
         std::ranges::copy(builder.stretches(), std::back_inserter(log.stretches));
-        std::ranges::copy(marks, std::back_inserter(marks_));
+        std::ranges::copy(marks, std::back_inserter(whole.marks));
         log.end = std::max(log.end, log.stretches.empty() ? Lsn{} : log.stretches.back().last.lsn);
         unbroken = false;
       }
     }
   }
-  return indexed;
+  return whole;
 }
+
+TimeIndex::TimeIndex(const std::vector<Log>& pieces, const Services& services)
+    : TimeIndex(summarise_log(pieces, services), pieces, services) {}
+
+TimeIndex::TimeIndex(LogSummary summary, const std::vector<Log>& pieces, const Services& services)
+    : marks_(std::move(summary.marks)),
+      commits_(std::move(summary.pieces), services.clock,
+               [&pieces, &workers = services.workers](const Stretch& stretch) {
+                 const Log& log =
+                     *std::ranges::upper_bound(pieces, stretch.first.lsn, {}, &Log::end);
+                 return read_stretch(log, stretch, workers);
+               }) {}
 
 Lsn TimeIndex::find_mark(const std::string& name) const {
   constexpr size_t kMostListed = 10;

@@ -11,10 +11,26 @@
 
 namespace trnkit {
 
+struct Mark {
+  Lsn lsn;
+  u16 size = 0;
+  std::array<u8, 510> name{};  // UTF-16
+};
+
+struct LogSummary {
+  std::vector<IndexedLog> pieces;
+  std::vector<Mark> marks;
+};
+
+// `pieces` are unbroken logs in LSN order. Damage ends a piece there, with a warning, so that times
+// before it can still be found.
+LogSummary summarise_log(const std::vector<Log>& pieces, const Services& services);
+
+std::vector<CommitEntry> read_stretch(const Log& log, const Stretch& stretch, Workers& workers);
+
 class TimeIndex {
  public:
-  // `pieces` are unbroken logs in LSN order, which must outlive the index. Damage ends a piece
-  // there, with a warning, so that times before it can still be found.
+  // The pieces must outlive the index.
   TimeIndex(const std::vector<Log>& pieces, const Services& services);
 
   CommitIndex& commits() { return commits_; }
@@ -23,15 +39,7 @@ class TimeIndex {
   Lsn find_mark(const std::string& name) const;
 
  private:
-  struct Mark {
-    Lsn lsn;
-    u16 size = 0;
-    std::array<u8, 510> name{};  // UTF-16
-  };
-
-  std::vector<IndexedLog> index(const std::vector<Log>& pieces, const Services& services);
-  static void summarise(const Log& file, const Services& services, StretchBuilder& stretches,
-                        std::vector<Mark>& marks);
+  TimeIndex(LogSummary summary, const std::vector<Log>& pieces, const Services& services);
 
   std::vector<Mark> marks_;
   CommitIndex commits_;

@@ -131,7 +131,7 @@ struct ServerClock::Zone {
 };
 
 ServerClock::ServerClock(const std::string& zone)
-    : zone_(std::make_shared<const Zone>(Zone{load_zone(zone)})) {}
+    : zone_(zone.empty() ? nullptr : std::make_shared<const Zone>(Zone{load_zone(zone)})) {}
 
 std::string ServerClock::zone_name() const { return zone_ ? zone_->rules.name() : ""; }
 

@@ -72,7 +72,7 @@ class ServerClock {
   // Goes by the files.
   ServerClock() = default;
 
-  // Goes by an IANA name or an offset instead. Throws UsageError for anything else.
+  // Goes by an IANA name or an offset, unless it is empty. Throws UsageError for anything else.
   explicit ServerClock(const std::string& zone);
 
   // `block_utc` is when the record's log block was closed, which blocks state from 2019 on.

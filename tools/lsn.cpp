@@ -2,6 +2,7 @@
 #include <iostream>
 
 #include "base/json.hpp"
+#include "engine/commit_finder.hpp"
 #include "engine/start_point.hpp"
 #include "lsn/spelling.hpp"
 #include "tools/commands.hpp"
@@ -81,24 +82,31 @@ int run_lsn_convert(const LsnArguments& arguments) {
   });
 }
 
+template <class Parse, class Find>
+int answer_with_commits(const LsnArguments& arguments, Parse parse, Find find) {
+  if (arguments.subject != "-") {
+    parse(unwrap_pasted(arguments.subject));  // a typing error must not wait for the index
+  }
+  CommitFinder finder(arguments.input.apply(), console());
+  return answer_each(arguments, [&](std::string_view text) {
+    return describe_commit(find(finder.commits(), parse(text)), arguments.json);
+  });
+}
+
 int run_lsn_at(const LsnArguments& arguments) {
   const std::string& name = arguments.relation;
   const Relation relation = name == "lt"   ? Relation::lt
                             : name == "le" ? Relation::le
                             : name == "ge" ? Relation::ge
                                            : Relation::gt;
-  Source source(arguments.input.apply(), console());
-  return answer_each(arguments, [&](std::string_view text) {
-    const TypedTime time = parse_time(text);
-    return describe_commit(source.commits().at(time, relation), arguments.json);
-  });
+  return answer_with_commits(
+      arguments, parse_time,
+      [&](CommitIndex& commits, const TypedTime& time) { return commits.at(time, relation); });
 }
 
 int run_lsn_time(const LsnArguments& arguments) {
-  Source source(arguments.input.apply(), console());
-  return answer_each(arguments, [&](std::string_view text) {
-    const Lsn lsn = parse_lsn(text);
-    return describe_commit(source.commits().at_or_before(lsn), arguments.json);
+  return answer_with_commits(arguments, parse_lsn, [](CommitIndex& commits, Lsn lsn) {
+    return commits.at_or_before(lsn);
   });
 }
 
