@@ -1,5 +1,7 @@
 #pragma once
 
+#include <new>
+
 #include "base/bytes.hpp"
 #include "base/memory.hpp"
 
@@ -39,6 +41,7 @@ class Buffer {
     }
     return reinterpret_cast<char*>(data() + size_);
   }
+  const char* end_of_room() const { return reinterpret_cast<const char*>(data() + capacity()); }
   void advance_to(const char* end) { size_ = reinterpret_cast<const u8*>(end) - data(); }
 
   // Adds `length` uninitialised bytes.
@@ -63,7 +66,7 @@ class Buffer {
   }
 
  private:
-  void grow(size_t more);
+  [[gnu::cold]] void grow(size_t more);
 
   Region region_;
   size_t size_ = 0;
@@ -75,7 +78,9 @@ class BudgetedArray {
   static_assert(std::is_trivially_copyable_v<T>);
 
  public:
-  void push_back(const T& item) { std::memcpy(bytes_.extend(sizeof(T)).data(), &item, sizeof(T)); }
+  // Filling an item in place spares the processor reading back what it has just written in parts.
+  T& emplace_back() { return *new (bytes_.extend(sizeof(T)).data()) T; }
+  void push_back(const T& item) { new (bytes_.extend(sizeof(T)).data()) T(item); }
   void shrink_to(size_t count) { bytes_.shrink_to(count * sizeof(T)); }
   void clear() { bytes_.clear(); }
   size_t size() const { return bytes_.size() / sizeof(T); }

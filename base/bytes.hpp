@@ -46,7 +46,7 @@ struct Field {
   constexpr size_t end() const { return offset + Wire<T>::kSize; }
 };
 
-[[noreturn]] void throw_out_of_bounds(size_t offset, size_t length, size_t size);
+[[noreturn, gnu::cold]] void throw_out_of_bounds(size_t offset, size_t length, size_t size);
 
 // Bytes that someone else owns. Reading past the end throws InputError.
 class ByteView {
@@ -68,7 +68,7 @@ class ByteView {
   std::string_view chars() const { return {reinterpret_cast<const char*>(data_), size_}; }
 
   void require(size_t offset, size_t length) const {
-    if (length > size_ || offset > size_ - length) [[unlikely]] {
+    if (size_t end = 0; __builtin_add_overflow(offset, length, &end) || end > size_) [[unlikely]] {
       throw_out_of_bounds(offset, length, size_);
     }
   }

@@ -75,6 +75,8 @@ int open_temp_file() {
   return file;
 }
 
+void fault_in(MutableBytes bytes) { madvise(bytes.data(), bytes.size(), MADV_POPULATE_WRITE); }
+
 Region::Region(size_t size) : size_(size), spilled_(size >= kSmallestSpill && !fits_budget(size)) {
   if (spilled_) {
     data_ = map_temp_file(size);

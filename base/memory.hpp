@@ -21,6 +21,10 @@ void set_temp_folder(std::string path);
 // the descriptor is closed.
 int open_temp_file();
 
+// Has the kernel back a part of a region now, which spares its first user the wait. The bytes stay
+// as they are, and no harm is done if the region is gone.
+void fault_in(MutableBytes bytes);
+
 // Owns uninitialised bytes.
 class Region {
  public:

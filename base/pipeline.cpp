@@ -1,6 +1,16 @@
 #include "base/pipeline.hpp"
 
 namespace trnkit {
+namespace {
+
+// Yielding instead would give a whole time slice away to any other busy process.
+void relax() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#endif
+}
+
+}  // namespace
 
 Workers::Workers(unsigned threads) {
   const unsigned wanted = threads != 0 ? threads : std::thread::hardware_concurrency();
@@ -28,6 +38,18 @@ bool Workers::help() {
   waiting_ = queue_.size();
   lock.unlock();
   task();
+  return true;
+}
+
+bool Workers::linger(const std::function<bool()>& done) const {
+  constexpr auto kLongest = std::chrono::microseconds(200);
+  const auto deadline = std::chrono::steady_clock::now() + kLongest;
+  while (waiting_.load(std::memory_order_relaxed) == 0 && !done()) {
+    if (std::chrono::steady_clock::now() > deadline) {
+      return false;
+    }
+    relax();
+  }
   return true;
 }
 

@@ -7,6 +7,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <deque>
+#include <functional>
 #include <future>
 #include <mutex>
 #include <thread>
@@ -29,17 +30,7 @@ class Workers {
 
   // Waits a moment for a task or for `done`, and says whether either came. Most waits are shorter
   // than it takes to put a thread to sleep and wake it.
-  template <class Done>
-  bool linger(Done done) const {
-    constexpr int kRounds = 400;
-    for (int round = 0; round < kRounds; ++round) {
-      if (waiting_.load(std::memory_order_relaxed) != 0 || done()) {
-        return true;
-      }
-      std::this_thread::yield();
-    }
-    return false;
-  }
+  bool linger(const std::function<bool()>& done) const;
 
  private:
   void work(const std::stop_token& stop);

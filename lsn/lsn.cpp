@@ -1,22 +1,24 @@
 #include "lsn/lsn.hpp"
 
+#include <array>
+
 namespace trnkit {
 namespace {
 
-// Eight hex digits at once, the most significant in the lowest byte.
-u64 hex_digits(u32 value) {
-  u64 nibbles = value;
-  nibbles = (nibbles | nibbles << 16) & 0x0000ffff0000ffff;
-  nibbles = (nibbles | nibbles << 8) & 0x00ff00ff00ff00ff;
-  nibbles = (nibbles | nibbles << 4) & 0x0f0f0f0f0f0f0f0f;
-  const u64 letters = (nibbles + 0x0606060606060606) >> 4 & 0x0101010101010101;
-  return __builtin_bswap64(nibbles + 0x3030303030303030 + letters * ('a' - '0' - 10));
-}
+constexpr auto kHexPairs = [] {
+  constexpr std::string_view kDigits = "0123456789abcdef";
+  std::array<std::array<char, 2>, 256> pairs{};
+  for (size_t byte = 0; byte < pairs.size(); ++byte) {
+    pairs[byte] = {kDigits[byte / 16], kDigits[byte % 16]};
+  }
+  return pairs;
+}();
 
 template <size_t Digits>
 char* write_hex(char* out, u32 value) {
-  const u64 digits = hex_digits(value) >> (8 * (8 - Digits));
-  std::memcpy(out, &digits, Digits);
+  for (size_t left = Digits; left != 0; left -= 2, value >>= 8) {
+    std::memcpy(out + left - 2, kHexPairs[value & 0xff].data(), 2);
+  }
   return out + Digits;
 }
 

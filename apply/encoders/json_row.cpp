@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "apply/encoders/plain_ascii.hpp"
 #include "base/error.hpp"
 #include "logparse/rows/code_page.hpp"
 #include "logparse/rows/neutral_type.hpp"
@@ -12,10 +13,11 @@ namespace {
 
 constexpr size_t kScalarSpace = kMostScalarText + 2;
 
-void append_json_value(Buffer& out, JsonForm form, const ColumnType& type, ByteView bytes,
-                       SridChoice srid, Buffer& scratch);
+[[gnu::noinline]] void append_json_value(Buffer& out, JsonForm form, const ColumnType& type,
+                                         ByteView bytes, SridChoice srid, Buffer& scratch);
 
-char* write_epoch_count(char* out, JsonForm form, const ColumnType& type, ByteView bytes) {
+[[gnu::noinline]] char* write_epoch_count(char* out, JsonForm form, const ColumnType& type,
+                                          ByteView bytes) {
   const DateTime value = read_date_time(type, bytes);
   i64 count = value.days;
   if (form == JsonForm::milliseconds) {
@@ -32,7 +34,7 @@ char* write_epoch_count(char* out, JsonForm form, const ColumnType& type, ByteVi
   return write_integer(out, count);
 }
 
-char* write_utc_text(char* out, const ColumnType& type, ByteView bytes) {
+[[gnu::noinline]] char* write_utc_text(char* out, const ColumnType& type, ByteView bytes) {
   const DateTime value = read_date_time(type, bytes);
   const NeutralType neutral = neutral_type(type);
   if (neutral.kind != Neutral::time) {
@@ -47,7 +49,7 @@ char* write_utc_text(char* out, const ColumnType& type, ByteView bytes) {
 }
 
 // The fewest bytes of two's complement that hold the number, as Java's BigInteger gives them.
-char* write_decimal_bytes(char* out, i128 units) {
+[[gnu::noinline]] char* write_decimal_bytes(char* out, i128 units) {
   std::array<u8, sizeof(units)> bytes = std::bit_cast<decltype(bytes)>(units);
   size_t size = 1;
   for (i128 rest = units >> 7; rest != 0 && rest != -1; rest >>= 8) {
@@ -57,9 +59,23 @@ char* write_decimal_bytes(char* out, i128 units) {
   return write_base64(out, {bytes.data(), size});
 }
 
-// Null for the forms whose length has no bound.
-[[gnu::always_inline]] inline char* write_json_scalar(char* out, JsonForm form,
-                                                      const ColumnType& type, ByteView bytes) {
+// Most text is short and plain, and goes out in one pass.
+template <class Unit>
+[[gnu::always_inline]] inline char* try_plain_text(char* out, const char* limit, ByteView bytes) {
+  constexpr size_t kLongestTried = 8000;
+  const size_t count = bytes.size() / sizeof(Unit);
+  if (count > kLongestTried || static_cast<std::ptrdiff_t>(count) > limit - out ||
+      bytes.size() % sizeof(Unit) != 0) {
+    return nullptr;
+  }
+  return PlainAsciiCopy<Unit>::copy(out + 1, bytes.data(), count)
+             ? write_literal(out + 1 + count, "\"")
+             : nullptr;
+}
+
+// Writes a value of bounded length, or plain text whose characters end by `limit`. Else null.
+[[gnu::always_inline]] inline char* try_short_value(char* out, const char* limit, JsonForm form,
+                                                    const ColumnType& type, ByteView bytes) {
   *out = '"';
   switch (form) {
     case JsonForm::boolean:
@@ -69,9 +85,9 @@ char* write_decimal_bytes(char* out, i128 units) {
     case JsonForm::floating:
       return write_float(out, bytes);
     case JsonForm::decimal_string:
-      return write_literal(write_decimal(out + 1, read_decimal(type, bytes)), "\"");
+      return write_literal(write_decimal(out + 1, type, bytes), "\"");
     case JsonForm::decimal_number:
-      return write_decimal(out, read_decimal(type, bytes));
+      return write_decimal(out, type, bytes);
     case JsonForm::decimal_bytes:
       return write_literal(write_decimal_bytes(out + 1, read_decimal(type, bytes).units), "\"");
     case JsonForm::date_time_string:
@@ -85,23 +101,13 @@ char* write_decimal_bytes(char* out, i128 units) {
       return write_epoch_count(out, form, type, bytes);
     case JsonForm::guid:
       return write_literal(write_guid(out + 1, bytes), "\"");
+    case JsonForm::narrow_text:
+      return try_plain_text<u8>(out, limit, bytes);
+    case JsonForm::utf16_text:
+      return try_plain_text<u16>(out, limit, bytes);
     default:
       return nullptr;
   }
-}
-
-// Most text is short and plain, and goes out in one pass. Leaves `space` bytes of room after it.
-template <class Unit>
-[[gnu::always_inline]] inline char* try_plain_text(Buffer& out, ByteView bytes, size_t space) {
-  constexpr size_t kLongestTried = 8000;
-  if (bytes.size() > kLongestTried || bytes.size() % sizeof(Unit) != 0) {
-    return nullptr;
-  }
-  const size_t count = bytes.size() / sizeof(Unit);
-  char* at = out.room(count + space);
-  *at = '"';
-  return copy_plain_ascii<Unit>(at + 1, bytes.data(), count) ? write_literal(at + 1 + count, "\"")
-                                                             : nullptr;
 }
 
 void append_typed_variant(Buffer& out, ByteView bytes, Buffer& scratch) {
@@ -138,7 +144,8 @@ void append_json_value(Buffer& out, JsonForm form, const ColumnType& type, ByteV
       append_base64(out, bytes);
       return out.append(R"("})");
     default:
-      out.advance_to(write_json_scalar(out.room(kScalarSpace), form, type, bytes));
+      char* at = out.room(kScalarSpace);
+      out.advance_to(try_short_value(at, at, form, type, bytes));
   }
 }
 
@@ -212,13 +219,13 @@ JsonRowPlan::JsonRowPlan(const Table& table, const JsonStyle& style,
 
 bool JsonRowPlan::append(Buffer& out, std::span<const Cell> cells, Buffer& scratch) const {
   const size_t start = out.size();
-  const size_t space = space_;
-  char* at = out.room(space);
+  char* at = out.room(space_);
+  const char* limit = out.end_of_room() - space_;
   bool whole = true;
   const Member* member = members_.data();
   try {
     for (const Member* const end = member + members_.size(); member != end; ++member) {
-      const Cell cell = cells[member->column];
+      const Cell& cell = cells[member->column];
       if (cell.state != CellState::value) [[unlikely]] {
         if (cell.state == CellState::null) {
           at = write_literal(member->key.write(at), "null");
@@ -234,18 +241,12 @@ bool JsonRowPlan::append(Buffer& out, std::span<const Cell> cells, Buffer& scrat
         }
       }
       at = member->key.write(at);
-      char* next = write_json_scalar(at, member->form, member->type, cell.bytes);
-      if (next == nullptr) {
+      char* next = try_short_value(at, limit, member->form, member->type, cell.bytes);
+      if (next == nullptr) [[unlikely]] {
         out.advance_to(at);
-        if (member->form == JsonForm::utf16_text) {
-          next = try_plain_text<u16>(out, cell.bytes, space);
-        } else if (member->form == JsonForm::narrow_text) {
-          next = try_plain_text<u8>(out, cell.bytes, space);
-        }
-      }
-      if (next == nullptr) {
         append_json_value(out, member->form, member->type, cell.bytes, srid_, scratch);
-        next = out.room(space);
+        next = out.room(space_);
+        limit = out.end_of_room() - space_;
       }
       at = next;
     }

@@ -5,8 +5,16 @@
 namespace trnkit {
 namespace {
 
+// One bit in the top of each byte that is beyond ASCII or that JSON must escape, or of a later one.
+u64 special_bytes(u64 word) {
+  constexpr u64 kOnes = 0x0101010101010101;
+  const u64 quote = (word ^ kOnes * '"') - kOnes;
+  const u64 backslash = (word ^ kOnes * '\\') - kOnes;
+  return (word | (word - kOnes * ' ') | quote | backslash) & kOnes * 0x80;
+}
+
 char* write_escaped_byte(char* out, u8 byte) {
-  if (byte > 0x7f || !json_detail::is_special(byte)) {
+  if (byte >= ' ' && byte != '"' && byte != '\\') {
     *out = static_cast<char>(byte);
     return out + 1;
   }
@@ -38,7 +46,7 @@ void append_json_string(Buffer& out, std::string_view text) {
       const u64 word = count == 8 ? Wire<u64>::load(in) : 0;
       // Bytes beyond ASCII pass as they are, so a harmless letter is tested in their place.
       const u64 beyond = (word & kTopBits) >> 7;
-      if (json_detail::special_bytes((word & ~(beyond * 0xff)) | beyond * 'a') == 0) {
+      if (special_bytes((word & ~(beyond * 0xff)) | beyond * 'a') == 0) {
         std::memcpy(at, in, 8);
         at += 8;
       } else {

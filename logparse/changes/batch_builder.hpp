@@ -14,11 +14,11 @@ class BatchBuilder {
   // Small enough that a batch and its encoded text stay in a core's cache.
   bool full() const { return bytes_ >= kArenaSize || batch_.changes.size() >= kMostChanges; }
 
-  Change& add_change(const Change& change) {
+  Change& add_change() {
     if (batch_.changes.empty()) {
       batch_.changes.reserve(kMostChanges);
     }
-    return batch_.changes.emplace_back(change);
+    return batch_.changes.emplace_back(blank_);
   }
 
   ByteView store(ByteView bytes) {
@@ -61,6 +61,7 @@ class BatchBuilder {
 
   std::shared_ptr<const void> schemas_;
   ChangeBatch batch_;
+  Change blank_;  // copying it is quicker than how GCC zeroes one
   Buffer* arena_ = nullptr;
   size_t bytes_ = 0;
 };

@@ -22,6 +22,10 @@ std::string place_of_change(const Held& held) {
   return fmt::format("table {} at {}", held.version->table->qualified_name(), held.lsn);
 }
 
+[[noreturn, gnu::noinline]] void throw_unsupported(const Held& held) {
+  throw InputError("{}: {}", place_of_change(held), refusal(*held.version->table));
+}
+
 const Table* table_of(const TableVersion* version) {
   return version == nullptr ? nullptr : version->table;
 }
@@ -83,9 +87,45 @@ void CommitEmitter::review(Transaction& transaction) {
   }
 }
 
+// The images of the next changes follow these, so one copy serves many.
+inline const u8* CommitEmitter::stored_images(const Held& held, BatchBuilder& builder) {
+  constexpr size_t kMostAhead = size_t{8} << 10;
+  const size_t size = size_t{held.before_size} + held.after_size;
+  if (held.offset < stored_offset_ || held.offset + size > stored_offset_ + stored_.size()) {
+    const ByteView rest = transaction_->bytes.view().from(held.offset);
+    const size_t ahead = transaction_->needs_review ? 0 : std::min(rest.size(), kMostAhead);
+    stored_ = builder.store(rest.first(std::max(size, ahead)));
+    stored_offset_ = held.offset;
+  }
+  return stored_.data() + (held.offset - stored_offset_);
+}
+
+[[gnu::always_inline]] inline void CommitEmitter::add_images(const Held& held, size_t index,
+                                                             Change& change,
+                                                             BatchBuilder& builder) {
+  change.layout = held.rowset->layout;
+  if (change.layout == nullptr) [[unlikely]] {
+    throw_unsupported(held);
+  }
+  if (held.has(Held::unknown)) [[unlikely]] {
+    attach_logged_key(*held.rowset, transaction_->before(held), attached_);
+    change.before.attached = builder.take(attached_);
+    change.after.attached = held.op == Op::update ? change.before.attached : ByteView();
+    return;
+  }
+  const u8* images = stored_images(held, builder);
+  change.before.record = {images, held.before_size};
+  change.after.record = {images + held.before_size, held.op == Op::remove ? 0 : held.after_size};
+  if (LargeValueReader::may_attach(*held.rowset, options_)) {
+    attach_large_values(held, index, change, builder);
+  }
+}
+
 void CommitEmitter::fill(BatchBuilder& builder) {
   ChangeBatch& batch = builder.batch();
   bool has_commit = false;
+  stored_ = {};
+  stored_offset_ = 0;
   for (; next_ < transaction_->held.size(); ++next_) {
     const Held& held = transaction_->held[next_];
     if (held.has(Held::hidden | Held::is_fault)) {
@@ -102,12 +142,13 @@ void CommitEmitter::fill(BatchBuilder& builder) {
     if (!std::exchange(has_commit, true)) {
       batch.commits.push_back(commit_);
     }
-    Change& change = builder.add_change({.op = held.op,
-                                         .half_of_update = held.has(Held::half_of_update),
-                                         .commit = static_cast<u32>(batch.commits.size() - 1),
-                                         .seq = seq_,
-                                         .lsn = held.lsn,
-                                         .table = table_of(held.version)});
+    Change& change = builder.add_change();
+    change.op = held.op;
+    change.half_of_update = held.has(Held::half_of_update);
+    change.commit = batch.commits.size() - 1;
+    change.seq = seq_;
+    change.lsn = held.lsn;
+    change.table = table_of(held.version);
     if (held.op == Op::ddl) {
       change.ddl = &database_.catalog.archive().changes.emplace_back(
           SchemaChange{table_of(held.old_version), change.table});
@@ -117,28 +158,6 @@ void CommitEmitter::fill(BatchBuilder& builder) {
     }
   }
   transaction_ = nullptr;
-}
-
-void CommitEmitter::add_images(const Held& held, size_t index, Change& change,
-                               BatchBuilder& builder) {
-  change.layout = held.rowset->layout;
-  if (change.layout == nullptr) [[unlikely]] {
-    throw InputError("{}: {}", place_of_change(held), refusal(*change.table));
-  }
-  if (held.has(Held::unknown)) [[unlikely]] {
-    attach_logged_key(*held.rowset, transaction_->before(held), attached_);
-    change.before.attached = builder.take(attached_);
-    change.after.attached = held.op == Op::update ? change.before.attached : ByteView();
-    return;
-  }
-  const size_t after_size = held.op == Op::remove ? 0 : held.after_size;
-  const ByteView both =
-      builder.store({transaction_->before(held).data(), held.before_size + after_size});
-  change.before.record = both.first(held.before_size);
-  change.after.record = both.from(held.before_size);
-  if (LargeValueReader::may_attach(*held.rowset, options_)) {
-    attach_large_values(held, index, change, builder);
-  }
 }
 
 void CommitEmitter::attach_large_values(const Held& held, size_t index, Change& change,

@@ -26,6 +26,7 @@ class CommitEmitter {
  private:
   void give_up_faults(Transaction& transaction) const;
   void review(Transaction& transaction);
+  const u8* stored_images(const Held& held, BatchBuilder& builder);
   void add_images(const Held& held, size_t index, Change& change, BatchBuilder& builder);
   void attach_large_values(const Held& held, size_t index, Change& change, BatchBuilder& builder);
 
@@ -36,6 +37,8 @@ class CommitEmitter {
   size_t next_ = 0;
   Lsn last_lsn_;
   u32 seq_ = 0;
+  ByteView stored_;  // the transaction's bytes from stored_offset_ on, in the current batch
+  size_t stored_offset_ = 0;
   ValueHistory values_;
   std::optional<LargeValueReader> reader_;
   Buffer attached_;

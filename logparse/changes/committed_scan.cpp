@@ -165,7 +165,7 @@ void CommittedScan::read_rows(const Part& part, BatchBuilder& builder) const {
       large_values.attach(rowset, row, before_all, attached);
       values = builder.take(attached);
     }
-    Change& change = builder.add_change({});
+    Change& change = builder.add_change();
     change.lsn = cut_;
     change.table = &table_;
     change.layout = rowset.layout;

@@ -19,8 +19,9 @@ void pick_records_to_replay(LogChunk& chunk);
 
 class Lookahead {
  public:
-  // Takes the next records. With `loads`, it reads on all threads the base's pages that they need.
-  void start(Database& database, std::span<const Record> records, bool loads, Workers& workers);
+  // Takes the next chunk, which must last. With `loads`, it reads on all threads the base's pages
+  // that they need.
+  void start(Database& database, const LogChunk& chunk, bool loads, Workers& workers);
 
   // Call before redoing the records from `first` on. Returns where to call again.
   size_t advance(const PageStore& pages, size_t first);
@@ -34,7 +35,7 @@ class Lookahead {
 
   std::vector<RowPlace> rows_;
   size_t next_row_ = 0;
-  size_t records_ = 0;
+  std::span<const Record> records_;
   u64 evictions_ = 0;  // as of start(): another can have freed one of the pages
 };
 

@@ -104,7 +104,7 @@ void Replayer::report_incomplete(const Transaction& transaction, std::string_vie
 
 bool Replayer::next_group() {
   while (!chunk_ || next_record_ == chunk_->picked.size()) {
-    next_record_ = group_end_ = 0;
+    next_record_ = group_end_ = commit_block_ = 0;
     chunk_.reset();
     chunk_ = reader_->next();
     if (!chunk_) {
@@ -113,59 +113,14 @@ bool Replayer::next_group() {
     if (request_.options.on_loss) {
       note_segment(*chunk_->segment);
     }
-    lookahead_.start(*database_, chunk_->picked, !request_.options.schemas_only,
+    lookahead_.start(*database_, *chunk_, !request_.options.schemas_only,
                      request_.services.workers);
   }
   group_end_ = lookahead_.advance(database_->pages, next_record_);
   return true;
 }
 
-Transaction* Replayer::next_commit() {
-  PageStore& pages = database_->pages;
-  while (next_record_ < group_end_ || next_group()) {
-    const Record& record = chunk_->picked[next_record_++];
-    pages.set_position(record.lsn);
-    try {
-      if (record.lsn >= reload_catalog_at_) [[unlikely]] {
-        reload_catalog();
-      }
-      if (Transaction* committed = process(record)) {
-        return committed;
-      }
-    } catch (InputError& error) {
-      error.add_context(fmt::format("{} at {}", chunk_->segment->file, record.lsn));
-      if (!request_.options.on_loss) {
-        throw;
-      }
-      request_.options.on_loss(nullptr, error.what());
-    }
-  }
-  const Lsn reached = std::max(request_.chain.log.end, request_.chain.base->facts().end);
-  pages.set_position(std::max(pages.position(), std::min(request_.end, reached)));
-  if (pages.position() >= reload_catalog_at_) {
-    reload_catalog();
-  }
-  return nullptr;
-}
-
-Transaction* Replayer::process(const Record& record) {
-  const Operation operation = record.operation();
-  if (record.is_compensation() && record.transaction() != TransactionId{}) [[unlikely]] {
-    compensate(record);
-  }
-  if (needs_redo(record)) {
-    page_record(record);
-  } else if (operation == Operation::begin_xact) {
-    begin(record);
-  } else if (operation == Operation::commit_xact) {
-    return end_with_commit(record);
-  } else if (operation == Operation::abort_xact) {
-    abort(record);
-  }
-  return nullptr;
-}
-
-void Replayer::page_record(const Record& record) {
+[[gnu::always_inline]] inline void Replayer::page_record(const Record& record) {
   const bool formats = record.operation() == Operation::format_page;
   if (record.context() == Context::pfs) {
     rows_->allocation_record(record);
@@ -206,6 +161,51 @@ void Replayer::page_record(const Record& record) {
   if (fault != PageFault::none) [[unlikely]] {
     report_fault(record, *unit, fault);
   }
+}
+
+[[gnu::always_inline]] inline Transaction* Replayer::process(const Record& record) {
+  const Operation operation = record.operation();
+  if (record.is_compensation() && record.transaction() != TransactionId{}) [[unlikely]] {
+    compensate(record);
+  }
+  if (needs_redo(record)) {
+    page_record(record);
+  } else if (operation == Operation::begin_xact) {
+    begin(record);
+  } else if (operation == Operation::commit_xact) {
+    return end_with_commit(record);
+  } else if (operation == Operation::abort_xact) {
+    abort(record);
+  }
+  return nullptr;
+}
+
+Transaction* Replayer::next_commit() {
+  PageStore& pages = database_->pages;
+  while (next_record_ < group_end_ || next_group()) {
+    const Record& record = chunk_->picked[next_record_++];
+    pages.set_position(record.lsn);
+    try {
+      if (record.lsn >= reload_catalog_at_) [[unlikely]] {
+        reload_catalog();
+      }
+      if (Transaction* committed = process(record)) {
+        return committed;
+      }
+    } catch (InputError& error) {
+      error.add_context(fmt::format("{} at {}", chunk_->segment->file, record.lsn));
+      if (!request_.options.on_loss) {
+        throw;
+      }
+      request_.options.on_loss(nullptr, error.what());
+    }
+  }
+  const Lsn reached = std::max(request_.chain.log.end, request_.chain.base->facts().end);
+  pages.set_position(std::max(pages.position(), std::min(request_.end, reached)));
+  if (pages.position() >= reload_catalog_at_) {
+    reload_catalog();
+  }
+  return nullptr;
 }
 
 void Replayer::pass_over(const Record& record, AllocationUnit* unit) {
@@ -353,10 +353,15 @@ Transaction* Replayer::end_with_commit(const Record& record) {
   if (transaction.held.empty() && (transaction.fragments.empty() || transaction.is_system)) {
     return nullptr;
   }
-  commit_ = {transaction.id, begin_lsn, record.lsn,
-             request_.services.clock.read(record[record::end_xact::kTime],
-                                          chunk_->block_of(record).closed_at_utc(),
-                                          chunk_->segment->zone)};
+  while (chunk_->blocks[commit_block_].number != record.lsn.block) {
+    ++commit_block_;
+  }
+  commit_.transaction = transaction.id;
+  commit_.begin_lsn = begin_lsn;
+  commit_.lsn = record.lsn;
+  commit_.time = request_.services.clock.read(record[record::end_xact::kTime],
+                                              chunk_->blocks[commit_block_].closed_at_utc(),
+                                              chunk_->segment->zone);
   return &transaction;
 }
 

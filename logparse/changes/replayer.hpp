@@ -74,6 +74,7 @@ class Replayer {
   Lookahead lookahead_;
   size_t next_record_ = 0;
   size_t group_end_ = 0;
+  size_t commit_block_ = 0;  // in the chunk
   Commit commit_;
 
   // The base lies beyond a gap, so only its schema is of use.

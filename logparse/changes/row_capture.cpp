@@ -11,7 +11,7 @@
 namespace trnkit {
 namespace {
 
-bool changes_one_row(const Record& record) {
+[[gnu::always_inline]] inline bool changes_one_row(const Record& record) {
   switch (record.operation()) {
     case Operation::insert_rows:
       return record[record::row::kRowset] != RowsetId{} && record.elements().count() <= 3;
@@ -30,7 +30,7 @@ bool is_modify(const Record& record) {
 }
 
 // The record in the slot that a row record is about to change; empty if it adds one.
-ByteView old_record(const Record& record, ShadowPage& page) {
+[[gnu::always_inline]] inline ByteView old_record(const Record& record, ShadowPage& page) {
   if (record.operation() == Operation::insert_rows) {
     const bool replaces = !slots_shift(record.context()) ||
                           (record[record::row::kRowFlags] & record::row::kOverwritesGhost) != 0;
@@ -42,7 +42,7 @@ ByteView old_record(const Record& record, ShadowPage& page) {
   return page.row(record.slot());
 }
 
-ByteView new_record(const Record& record, const ShadowPage& page) {
+[[gnu::always_inline]] inline ByteView new_record(const Record& record, const ShadowPage& page) {
   const bool removed = record.operation() == Operation::delete_rows &&
                        record.context() != Context::mark_as_ghost && slots_shift(record.context());
   return removed ? ByteView() : page.row(record.slot());
@@ -54,6 +54,73 @@ u8 RowCapture::flags_for(Transaction& transaction, const AllocationUnit& unit) {
   const bool hidden = transaction.is_system || (!transaction.tables.empty() &&
                                                 schemas_.before_row_change(transaction, unit));
   return hidden ? Held::hidden : 0;
+}
+
+void RowCapture::hold_unknown_row(Transaction& transaction, u8 flags, const Record& record,
+                                  const AllocationUnit& unit, const ShadowPage& page) const {
+  const Held change{.lsn = record.lsn,
+                    .op = is_modify(record) ? Op::update : Op::remove,
+                    .flags = static_cast<u8>(flags | Held::unknown),
+                    .version = unit.version,
+                    .rowset = unit.rowset};
+  transaction.needs_review = true;
+  transaction.hold(change,
+                   is_modify(record) ? record.elements().skip(kKeyElement).next() : ByteView(),
+                   database_.pages.explain(record.page(), page.fault()));
+}
+
+[[gnu::always_inline]] inline PageFault RowCapture::change_row(const Record& record,
+                                                               const AllocationUnit& unit,
+                                                               ShadowPage& page) {
+  Transaction& transaction = database_.open.find_or_add(record.transaction());
+  const u8 flags = flags_for(transaction, unit);
+  const ByteView old = old_record(record, page);
+  if (old.empty() && record.operation() != Operation::insert_rows) [[unlikely]] {
+    hold_unknown_row(transaction, flags, record, unit, page);
+    return database_.pages.apply(record, page);
+  }
+
+  ByteView before;
+  try {
+    before = database_.aborted.row_for(old);
+  } catch (const InputError& error) {
+    transaction.hold_fault(record.lsn, unit.version, error.what());
+  }
+  const size_t offset = transaction.bytes.size();
+  transaction.bytes.append(before);
+  const PageFault fault = database_.pages.apply(record, page);
+  const ByteView written = new_record(record, page);
+  const bool stays = is_live_row(written);
+  if (fault != PageFault::none || (before.empty() && !stays)) {
+    transaction.bytes.shrink_to(offset);
+    return fault;
+  }
+
+  Held& change = transaction.held.emplace_back();
+  change.lsn = record.lsn;
+  change.op = before.empty() ? Op::insert : stays ? Op::update : Op::remove;
+  change.flags = flags;
+  change.before_size = before.size();
+  change.offset = offset;
+  change.version = unit.version;
+  change.rowset = unit.rowset;
+  if (record.has_flag(record::kAcceleratedRecovery)) {
+    transaction.uses_adr = true;
+    database_.aborted.forget(written);
+  }
+  if (stays || transaction.uses_adr) {
+    change.after_size = written.size();
+    transaction.bytes.append(written);
+  }
+  if (!is_modify(record) && (record[record::row::kRowFlags] & record::row::kHalfOfUpdate) != 0) {
+    change.flags |= Held::half_of_update;
+  }
+  if (record.context() == Context::heap && change.op != Op::update &&
+      (is_modify(record) ||
+       record_kind(stays ? written : transaction.before(change)) == RecordKind::forwarded)) {
+    pair_heap_move(transaction, {record.page(), record.slot()});
+  }
+  return PageFault::none;
 }
 
 PageFault RowCapture::user_record(const Record& record, const AllocationUnit& unit) {
@@ -72,62 +139,6 @@ PageFault RowCapture::user_record(const Record& record, const AllocationUnit& un
     return PageFault::none;  // rows are found without the B-tree
   }
   return stale != PageFault::none ? stale : fault;
-}
-
-PageFault RowCapture::change_row(const Record& record, const AllocationUnit& unit,
-                                 ShadowPage& page) {
-  Transaction& transaction = database_.open.find_or_add(record.transaction());
-  Held change{.lsn = record.lsn,
-              .flags = flags_for(transaction, unit),
-              .version = unit.version,
-              .rowset = unit.rowset};
-  const ByteView old = old_record(record, page);
-  if (old.empty() && record.operation() != Operation::insert_rows) [[unlikely]] {
-    change.op = is_modify(record) ? Op::update : Op::remove;
-    change.flags |= Held::unknown;
-    transaction.needs_review = true;
-    const std::string why = database_.pages.explain(record.page(), page.fault());
-    transaction.hold(change, is_modify(record) ? record.elements().skip(kKeyElement).next() : old,
-                     why);
-    return database_.pages.apply(record, page);
-  }
-
-  ByteView before;
-  try {
-    before = database_.aborted.row_for(old);
-  } catch (const InputError& error) {
-    transaction.hold_fault(record.lsn, unit.version, error.what());
-  }
-  change.offset = transaction.bytes.size();
-  change.before_size = before.size();
-  transaction.bytes.append(before);
-  const PageFault fault = database_.pages.apply(record, page);
-  const ByteView written = new_record(record, page);
-  const bool stays = is_live_row(written);
-  if (fault != PageFault::none || (before.empty() && !stays)) {
-    transaction.bytes.shrink_to(change.offset);
-    return fault;
-  }
-
-  change.op = before.empty() ? Op::insert : stays ? Op::update : Op::remove;
-  if (record.has_flag(record::kAcceleratedRecovery)) {
-    transaction.uses_adr = true;
-    database_.aborted.forget(written);
-  }
-  if (stays || transaction.uses_adr) {
-    change.after_size = written.size();
-    transaction.bytes.append(written);
-  }
-  if (!is_modify(record) && (record[record::row::kRowFlags] & record::row::kHalfOfUpdate) != 0) {
-    change.flags |= Held::half_of_update;
-  }
-  transaction.held.push_back(change);
-  if (record.context() == Context::heap && change.op != Op::update &&
-      (is_modify(record) ||
-       record_kind(stays ? written : transaction.before(change)) == RecordKind::forwarded)) {
-    pair_heap_move(transaction, {record.page(), record.slot()});
-  }
-  return PageFault::none;
 }
 
 // A heap row that outgrows its page appears at a new place, and then goes from the old one.

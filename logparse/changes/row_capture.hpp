@@ -28,6 +28,8 @@ class RowCapture {
 
  private:
   PageFault change_row(const Record& record, const AllocationUnit& unit, ShadowPage& page);
+  void hold_unknown_row(Transaction& transaction, u8 flags, const Record& record,
+                        const AllocationUnit& unit, const ShadowPage& page) const;
   PageFault change_many_rows(const Record& record, const AllocationUnit& unit, ShadowPage& page);
   void hold_page_rows(Transaction& transaction, Held change, const ShadowPage& page, size_t first,
                       size_t end);

@@ -32,7 +32,8 @@ PageStore::PageStore(const Chain& chain, Lsn start, Lsn window_start)
 
 void PageStore::load_ahead(std::span<const Wanted> wanted, Workers& workers) {
   constexpr size_t kPagesPerTask = 8;
-  if (history_.in_window(position_)) {
+  pages_.prepare_memory(workers);
+  if (wanted.empty() || history_.in_window(position_)) {
     return;
   }
   std::vector<std::pair<Wanted, ShadowPage*>> places;
@@ -151,7 +152,7 @@ PageStore::Prepared PageStore::prepare_slowly(const Record& record) {
   return {page, fault};
 }
 
-PageFault PageStore::apply(const Record& record, ShadowPage& page) {
+PageFault PageStore::apply_with_care(const Record& record, ShadowPage& page) {
   const Operation operation = record.operation();
   if (operation == Operation::delete_split && !copies_.empty()) {
     move_expanded_rows(record, page);

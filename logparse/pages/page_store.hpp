@@ -9,6 +9,7 @@
 #include "base/pipeline.hpp"
 #include "logparse/pages/page_history.hpp"
 #include "logparse/pages/page_table.hpp"
+#include "logparse/pages/redo.hpp"
 
 namespace trnkit {
 
@@ -30,7 +31,7 @@ class PageStore {
   };
 
   // The record's page as it was just before it. Follow with apply().
-  Prepared prepare(const Record& record) {
+  [[gnu::always_inline]] Prepared prepare(const Record& record) {
     if (record.page() != recent_id_ || recent_ == nullptr) {
       recent_id_ = record.page();
       recent_ = pages_.find(recent_id_);
@@ -51,7 +52,9 @@ class PageStore {
   void load_ahead(std::span<const Wanted> wanted, Workers& workers);
 
   // Returns the fault if the record could not be redone.
-  PageFault apply(const Record& record, ShadowPage& page);
+  PageFault apply(const Record& record, ShadowPage& page) {
+    return concerns_only_its_row(record) ? redo(record, page) : apply_with_care(record, page);
+  }
 
   // Both steps, for a record whose rows are of no interest.
   void redo_record(const Record& record) { apply(record, prepare(record).page); }
@@ -89,6 +92,21 @@ class PageStore {
     size_t count = 0;
   };
 
+  static bool concerns_only_its_row(const Record& record) {
+    switch (record.operation()) {
+      case Operation::insert_rows:
+        return record[record::row::kRowset] != RowsetId{} && !record.is_compensation();
+      case Operation::delete_rows:
+      case Operation::expunge_rows:
+      case Operation::modify_row:
+      case Operation::modify_columns:
+        return !record.is_compensation();
+      default:
+        return false;
+    }
+  }
+
+  PageFault apply_with_care(const Record& record, ShadowPage& page);
   ShadowPage& place_for(PageId id);
   Prepared prepare_slowly(const Record& record);
   void load(PageId id, Lsn lsn, ShadowPage& out) const;

@@ -23,6 +23,8 @@ class PageTable {
   ShadowPage& find_or_add(PageId id);
   void remove(PageId id);
 
+  void prepare_memory(Workers& workers) { row_memory_.prepare(workers); }
+
   // In order.
   std::vector<PageId> ids() const;
 

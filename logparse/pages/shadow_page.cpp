@@ -16,6 +16,10 @@ constexpr size_t kUsualCapacity = kPageSize + 1536;
 constexpr size_t kMostSlots = kPageSize / 2;
 constexpr size_t kMostRowSize = 2 * kPageSize;
 
+[[noreturn, gnu::noinline]] void throw_past_the_rows(size_t slot, size_t rows) {
+  throw InputError("slot {} is past the page's {} rows", slot, rows);
+}
+
 // Whether a page's records frame themselves in the usual way.
 bool holds_records(PageType type) {
   return type <= PageType::text_tree || (type >= PageType::gam && type <= PageType::pfs);
@@ -177,7 +181,7 @@ void ShadowPage::extend_to(size_t slots) {
   }
 }
 
-ShadowPage::Slot ShadowPage::store(ByteView bytes) {
+inline ShadowPage::Slot ShadowPage::store(ByteView bytes) {
   reserve(bytes.size(), 1);
   put({block_, capacity_}, used_, bytes);
   const auto length = static_cast<u32>(bytes.size());
@@ -186,19 +190,22 @@ ShadowPage::Slot ShadowPage::store(ByteView bytes) {
 
 void ShadowPage::insert(size_t slot, ByteView bytes) {
   if ((slot > slots_ && fault_ == PageFault::none) || slots_ >= kMostSlots) {
-    throw InputError("slot {} is past the page's {} rows", slot, slots_);
+    throw_past_the_rows(slot, slots_);
   }
-  extend_to(slot);
+  if (slot > slots_) [[unlikely]] {
+    extend_to(slot);
+  }
   const Slot stored = store(bytes);
-  Slot* last = &entry(slots_);
-  std::memmove(last, last + 1, (slots_ - slot) * sizeof(Slot));
+  if (Slot* last = &entry(slots_); slot != slots_) {
+    std::memmove(last, last + 1, (slots_ - slot) * sizeof(Slot));
+  }
   entry(slot) = stored;
   ++slots_;
 }
 
 void ShadowPage::remove(size_t slot, size_t count) {
   if (slot + count > slots_ && fault_ == PageFault::none) {
-    throw InputError("slot {} is past the page's {} rows", slot + count - 1, slots_);
+    throw_past_the_rows(slot + count - 1, slots_);
   }
   extend_to(slot + count);
   if (const size_t later = slots_ - slot - count; later != 0) {

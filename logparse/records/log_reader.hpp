@@ -53,12 +53,20 @@ struct LogBlock {
   [[noreturn]] void throw_bad_slot(u16 slot) const;
 };
 
+// A picked record that names another page than the one before it.
+struct PageVisit {
+  PageId page;
+  u16 slot = 0;
+  u32 record = 0;  // its place among the picked
+};
+
 // Consecutive blocks of one segment. It owns their bytes.
 struct LogChunk {
   const LogSegment* segment = nullptr;
   std::vector<LogBlock> blocks;
   Buffer bytes;
-  std::vector<Record> picked;  // by the reader's picker
+  std::vector<Record> picked;     // by the reader's picker
+  std::vector<PageVisit> visits;  // by a picker that cares
 
   const LogBlock& block_of(const Record& record) const {
     return std::ranges::upper_bound(blocks, record.lsn.block, {}, &LogBlock::number)[-1];

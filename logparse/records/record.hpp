@@ -188,10 +188,10 @@ struct Record {
     return bytes[field];
   }
 
-  Operation operation() const { return bytes[record::kOperation]; }
-  Context context() const { return bytes[record::kContext]; }
-  TransactionId transaction() const { return bytes[record::kTransaction]; }
-  bool has_flag(u16 flag) const { return (bytes[record::kFlags] & flag) != 0; }
+  Operation operation() const { return in_header(record::kOperation); }
+  Context context() const { return in_header(record::kContext); }
+  TransactionId transaction() const { return in_header(record::kTransaction); }
+  bool has_flag(u16 flag) const { return (in_header(record::kFlags) & flag) != 0; }
   bool is_compensation() const { return has_flag(record::kCompensation); }
 
   // Only for operations that have elements: after the others comes padding.
@@ -202,6 +202,12 @@ struct Record {
   u16 slot() const { return bytes[record::kSlot]; }
   AllocationUnitId allocation_unit() const {
     return allocation_unit_id(bytes[record::kUnitTop], bytes[record::kUnitMiddle]);
+  }
+
+ private:
+  template <class T>
+  T in_header(Field<T> field) const {
+    return Wire<T>::load(bytes.data() + field.offset);
   }
 };
 

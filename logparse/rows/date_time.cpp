@@ -15,7 +15,7 @@ constexpr i64 kTicksPerMinute = DateTime::kTicksPerSecond * 60;
 constexpr int kTickDigits = 7;
 constexpr size_t kDateSize = 3;
 
-[[noreturn]] void throw_bad_time(const ColumnType& type, ByteView bytes) {
+[[noreturn, gnu::noinline]] void throw_bad_time(const ColumnType& type, ByteView bytes) {
   throw InputError("0x{} is no value of {}",
                    to_hex(bytes.first(std::min<size_t>(bytes.size(), 16))), to_string(type));
 }
@@ -88,7 +88,8 @@ char* write_time(char* out, i64 ticks, int digits) {
   return write_word(out, fraction | kEightZeros << 8 | '.', digits == 0 ? 0 : digits + 1);
 }
 
-char* write_date_time(char* out, const ColumnType& type, ByteView bytes, char separator) {
+[[gnu::flatten]] char* write_date_time(char* out, const ColumnType& type, ByteView bytes,
+                                       char separator) {
   DateTime value = read_date_time(type, bytes);
   if (type.id == SqlType::time) {
     return write_time(out, value.ticks, type.scale);

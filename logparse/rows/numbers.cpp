@@ -10,20 +10,28 @@
 namespace trnkit {
 namespace {
 
-// Without leading zeros, but with at least `least` digits, which is from 1 to 8.
-inline char* write_short(char* out, u32 number, size_t least) {
-  const u64 digits = eight_digits(number);
-  const size_t zeros = std::min<size_t>(std::countr_zero(digits) / 8, 8 - least);
-  return write_word(out, (digits | kEightZeros) >> 8 * zeros, 8 - zeros);
-}
-
 template <class Unsigned>
-char* write_digits(char* out, Unsigned number, size_t least) {
+[[gnu::noinline]] char* write_digits(char* out, Unsigned number, size_t least) {
   if (number < kEightDigitLimit && least <= 8) {
     return write_short(out, number, least);
   }
   out = write_digits(out, number / kEightDigitLimit, least > 8 ? least - 8 : 1);
   return write_word(out, eight_digits(number % kEightDigitLimit) | kEightZeros, 8);
+}
+
+[[gnu::noinline]] char* write_long_decimal(char* out, u128 magnitude, size_t scale) {
+  char* end = magnitude >> 64 == 0 ? write_digits(out, static_cast<u64>(magnitude), scale + 1)
+                                   : write_digits(out, magnitude, scale + 1);
+  if (scale == 0) {
+    return end;
+  }
+  std::memmove(end - scale + 1, end - scale, scale);
+  *(end - scale) = '.';
+  return end + 1;
+}
+
+[[noreturn, gnu::noinline]] void throw_too_many_digits() {
+  throw InputError("a decimal has more than 38 digits");
 }
 
 }  // namespace
@@ -47,17 +55,9 @@ Decimal read_decimal(const ColumnType& type, ByteView bytes) {
     magnitude |= u128{read_unsigned(digits.sub(8, std::min<size_t>(digits.size() - 8, 8)))} << 64;
   }
   if (digits.size() > 16 || magnitude >= kPowersOfTen.back() || type.scale >= kPowersOfTen.size()) {
-    throw InputError("a decimal has more than 38 digits");
+    throw_too_many_digits();
   }
   return {bytes[0] != 0 ? static_cast<i128>(magnitude) : -static_cast<i128>(magnitude), type.scale};
-}
-
-char* write_integer(char* out, i64 value) {
-  *out = '-';
-  const u64 magnitude = value < 0 ? 0 - static_cast<u64>(value) : value;
-  out += value < 0 ? 1 : 0;
-  return magnitude < kEightDigitLimit ? write_short(out, magnitude, 1)
-                                      : write_digits(out, magnitude, 1);
 }
 
 char* write_decimal(char* out, const Decimal& value) {
@@ -67,19 +67,16 @@ char* write_decimal(char* out, const Decimal& value) {
   const size_t scale = value.scale;
   if (magnitude < kEightDigitLimit && scale != 0 && scale < 8) {
     const u64 digits = eight_digits(magnitude);
-    const size_t zeros = std::min<size_t>(std::countr_zero(digits) / 8, 7 - scale);
+    const size_t zeros = std::countr_zero(digits | u64{1} << 8 * (7 - scale)) / 8;
     out = write_word(out, (digits | kEightZeros) >> 8 * zeros, 8 - zeros - scale);
     *out = '.';
     return write_word(out + 1, (digits | kEightZeros) >> 8 * (8 - scale), scale);
   }
-  char* end = magnitude >> 64 == 0 ? write_digits(out, static_cast<u64>(magnitude), scale + 1)
-                                   : write_digits(out, magnitude, scale + 1);
-  if (scale == 0) {
-    return end;
-  }
-  std::memmove(end - scale + 1, end - scale, scale);
-  *(end - scale) = '.';
-  return end + 1;
+  return write_long_decimal(out, magnitude, scale);
+}
+
+[[gnu::flatten]] char* write_decimal(char* out, const ColumnType& type, ByteView bytes) {
+  return write_decimal(out, read_decimal(type, bytes));
 }
 
 char* write_float(char* out, ByteView bytes) {

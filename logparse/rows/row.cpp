@@ -35,6 +35,10 @@ Cell bit_cell(bool set) {
   throw InputError("a record of kind {} stands where a row should", static_cast<int>(kind));
 }
 
+[[noreturn]] void throw_no_back_pointer() {
+  throw InputError("a forwarded row lacks its back pointer");
+}
+
 bool holds_row(RecordKind kind) {
   return kind == RecordKind::row || kind == RecordKind::forwarded || kind == RecordKind::ghost_row;
 }
@@ -43,7 +47,7 @@ bool holds_row(RecordKind kind) {
 
 // The parts of a plain record, whose bounds are checked.
 struct RowDecoder::PlainRecord {
-  explicit PlainRecord(ByteView record)
+  [[gnu::always_inline]] explicit PlainRecord(ByteView record)
       : bytes(record), fixed(record.first(record[plain_row::kFixedEnd])) {
     const u8 status = record[plain_row::kStatusA];
     size_t at = fixed.size();
@@ -60,8 +64,12 @@ struct RowDecoder::PlainRecord {
     const bool has_back_pointer = record_kind(record) == RecordKind::forwarded ||
                                   (record[plain_row::kStatusB] & plain_row::kGhostOfForwarded) != 0;
     if (has_back_pointer && take_last(plain_row::kBackPointerId).empty()) {
-      throw InputError("a forwarded row lacks its back pointer");
+      throw_no_back_pointer();
     }
+  }
+
+  bool is_null(const RowLayout::Place& place) const {
+    return (null_bitmap[place.null_byte] & place.null_mask) != 0;
   }
 
   u16 stated_end(size_t variable) const { return Wire<u16>::load(ends + 2 * variable); }
@@ -70,7 +78,7 @@ struct RowDecoder::PlainRecord {
   }
 
   // Trailing values that are empty are left out of a record.
-  ByteView variable(size_t number) const {
+  [[gnu::always_inline]] ByteView variable(size_t number) const {
     if (number >= variables) {
       return {bytes.data(), 0};
     }
@@ -80,7 +88,7 @@ struct RowDecoder::PlainRecord {
   }
 
   // Removes the last variable entry if it is a structure with this id, and no column.
-  ByteView take_last(u16 id) {
+  [[gnu::always_inline]] ByteView take_last(u16 id) {
     if (variables == 0 || !is_complex(variables - 1)) {
       return {};
     }
@@ -108,8 +116,10 @@ RowLayout::RowLayout(std::vector<StoredColumn> columns, size_t physical_columns,
       has_sparse_vector_(has_sparse_vector) {
   for (const StoredColumn& column : columns_) {
     const auto width = static_cast<u16>(fixed_width(column.type));
-    Place place{Form::fixed, static_cast<u8>(column.bit_position % 8), column.null_bit,
-                static_cast<u16>(column.offset < 0 ? -column.offset - 1 : column.offset), width};
+    Place place{
+        Form::fixed,     static_cast<u8>(column.bit_position % 8),
+        column.null_bit, static_cast<u16>(column.offset < 0 ? -column.offset - 1 : column.offset),
+        width,           static_cast<u16>(places_.size())};
     if (column.sparse_id != 0) {
       place.form = Form::sparse;
       place.null_bit = 0;
@@ -119,7 +129,16 @@ RowLayout::RowLayout(std::vector<StoredColumn> columns, size_t physical_columns,
     } else if (column.type.id == SqlType::bit) {
       place.form = Form::bit;
     }
+    if (place.null_bit != 0) {
+      place.null_byte = (place.null_bit - 1) / 8;
+      place.null_mask = 1 << (place.null_bit - 1) % 8;
+      last_null_bit_ = std::max<size_t>(last_null_bit_, place.null_bit);
+    }
+    if (place.form == Form::fixed) {
+      end_of_fixed_places_ = std::max<size_t>(end_of_fixed_places_, place.at + width);
+    }
     places_.push_back(place);
+    (place.form == Form::fixed ? fixed_places_ : other_places_).push_back(place);
     fixed_size_ += width;
   }
   std::sort(sparse_columns_.begin(), sparse_columns_.end());
@@ -135,6 +154,22 @@ void close_attachment(Buffer& out, size_t opened, CellState state) {
   const MutableBytes header = out.bytes().subspan(opened);
   put(header, attachment::kLength, header.size() - attachment::kSize);
   put(header, attachment::kState, state);
+}
+
+[[gnu::always_inline]] inline void RowDecoder::read(const RowLayout& layout, ByteView record) {
+  if (!holds_row(record_kind(record))) [[unlikely]] {
+    throw_not_a_row(record_kind(record));
+  }
+  pointers_.clear();
+  cells_.resize(layout.places_.size());
+  // Cells point into the scratch space, so it must not grow while they are filled.
+  unused_scratch_ =
+      reinterpret_cast<u8*>(scratch_.room(layout.fixed_size_ + kMostScsuGrowth * record.size()));
+  if (is_compressed(record)) {
+    read_compressed(layout, record);
+  } else {
+    read_plain(layout, record);
+  }
 }
 
 std::span<const Cell> RowDecoder::decode(const RowLayout& layout, const RowImage& image) {
@@ -175,22 +210,6 @@ std::span<const OffRowPointer> RowDecoder::off_row_pointers(const RowLayout& lay
   return pointers_;
 }
 
-void RowDecoder::read(const RowLayout& layout, ByteView record) {
-  if (!holds_row(record_kind(record))) [[unlikely]] {
-    throw_not_a_row(record_kind(record));
-  }
-  pointers_.clear();
-  cells_.resize(layout.places_.size());
-  // Cells point into the scratch space, so it must not grow while they are filled.
-  unused_scratch_ =
-      reinterpret_cast<u8*>(scratch_.room(layout.fixed_size_ + kMostScsuGrowth * record.size()));
-  if (is_compressed(record)) {
-    read_compressed(layout, record);
-  } else {
-    read_plain(layout, record);
-  }
-}
-
 void RowDecoder::read_plain(const RowLayout& layout, ByteView record) {
   using enum RowLayout::Form;
   PlainRecord plain(record);
@@ -199,38 +218,32 @@ void RowDecoder::read_plain(const RowLayout& layout, ByteView record) {
   }
   const ByteView vector =
       layout.has_sparse_vector_ ? plain.take_last(sparse_vector::kId) : ByteView{};
-  const std::span<const RowLayout::Place> places = layout.places_;
   Cell* const cells = cells_.data();
-  for (size_t column = 0; column < places.size(); ++column) {
-    const RowLayout::Place place = places[column];
-    Cell& cell = cells[column];
-    if (place.null_bit != 0 && plain.null_bitmap != nullptr) {
-      const size_t null_bit = place.null_bit - 1;
-      if (null_bit >= plain.columns) [[unlikely]] {
-        cell = absent(layout, column);
-        continue;
-      }
-      if ((plain.null_bitmap[null_bit / 8] >> null_bit % 8 & 1) != 0) {
-        cell = {};
-        continue;
-      }
+  const bool has_all_fixed =
+      plain.columns >= layout.last_null_bit_ && plain.fixed.size() >= layout.end_of_fixed_places_;
+  if (has_all_fixed) [[likely]] {
+    for (const RowLayout::Place& place : layout.fixed_places_) {
+      const Cell value{{record.data() + place.at, place.width}, CellState::value};
+      cells[place.column] = plain.is_null(place) ? Cell{} : value;
     }
-    if (place.form == fixed) {
+  }
+  for (const RowLayout::Place& place : has_all_fixed ? layout.other_places_ : layout.places_) {
+    Cell& cell = cells[place.column];
+    const bool has_null_bit = place.null_bit != 0 && plain.null_bitmap != nullptr;
+    if (has_null_bit && place.null_bit > plain.columns) [[unlikely]] {
+      cell = absent(layout, place.column);
+    } else if ((has_null_bit && plain.is_null(place)) || place.form == sparse) {
+      cell = {};
+    } else if (place.form == variable && !plain.is_complex(place.at)) [[likely]] {
+      cell = {plain.variable(place.at), CellState::value};
+    } else if (place.form == fixed) {
       cell = {plain.fixed.sub(place.at, place.width), CellState::value};
     } else if (place.form == bit) {
       cell = bit_cell((plain.fixed[place.at] >> place.bit_position & 1) != 0);
-    } else if (place.form == sparse) {
-      cell = {};
     } else if (plain.is_complex(place.at)) {
-      cell = off_row(column, plain.variable(place.at));
-    } else if (place.form == variable) {
-      cell = {plain.variable(place.at), CellState::value};
+      cell = off_row(place.column, plain.variable(place.at));
     } else {
-      const ColumnType& type = layout.columns_[column].type;
-      const bool is_vardecimal = type.id == SqlType::decimal || type.id == SqlType::numeric;
-      const auto restore = is_vardecimal ? decompress_value : pad_value;
-      cell = {restore(type, place.width, plain.variable(place.at), unused_scratch_),
-              CellState::value};
+      cell = restored(layout, place.column, plain.variable(place.at));
     }
   }
   if (!vector.empty()) {
@@ -303,6 +316,14 @@ void RowDecoder::read_compressed(const RowLayout& layout, ByteView record) {
                         CellState::value};
     }
   }
+}
+
+// The cell of a type of fixed width that a plain record holds as a variable value.
+Cell RowDecoder::restored(const RowLayout& layout, size_t column, ByteView bytes) {
+  const ColumnType& type = layout.columns_[column].type;
+  const bool is_vardecimal = type.id == SqlType::decimal || type.id == SqlType::numeric;
+  const auto restore = is_vardecimal ? decompress_value : pad_value;
+  return {restore(type, layout.places_[column].width, bytes, unused_scratch_), CellState::value};
 }
 
 // The cell of a column that was added after its record was written.

@@ -46,10 +46,20 @@ class RowLayout {
     u16 null_bit;
     u16 at;  // the offset, or the number of the variable column from 0
     u16 width;
+    u16 column;
+    u16 null_byte;
+    u8 null_mask;  // 0 if it has no null bit
   };
 
   std::vector<StoredColumn> columns_;
   std::vector<Place> places_;
+
+  // The same places in two parts. Most records have all of the first, which one test tells.
+  std::vector<Place> fixed_places_;
+  std::vector<Place> other_places_;
+  size_t end_of_fixed_places_ = 0;
+  size_t last_null_bit_ = 1;
+
   std::vector<std::pair<u16, u16>> sparse_columns_;  // sparse id and column, sorted
   size_t fixed_size_ = 0;                            // of all columns of fixed width
   size_t physical_columns_;
@@ -109,6 +119,7 @@ class RowDecoder {
   void read_plain(const RowLayout& layout, ByteView record);
   void read_sparse(const RowLayout& layout, ByteView vector);
   void read_compressed(const RowLayout& layout, ByteView record);
+  Cell restored(const RowLayout& layout, size_t column, ByteView bytes);
   Cell absent(const RowLayout& layout, size_t column);
   Cell off_row(size_t column, ByteView pointer);
 

@@ -13,11 +13,9 @@
 
 #include "base/buffer.hpp"
 #include "logparse/rows/column_type.hpp"
+#include "logparse/rows/digits.hpp"
 
 namespace trnkit {
-
-__extension__ using i128 = __int128;
-__extension__ using u128 = unsigned __int128;
 
 // ---- Numbers
 
@@ -71,12 +69,19 @@ DateTime read_date_time(const ColumnType& type, ByteView bytes);
 
 inline constexpr size_t kMostScalarText = 64;
 
-char* write_integer(char* out, i64 value);
 char* write_decimal(char* out, const Decimal& value);  // "-0.50"
 char* write_float(char* out, ByteView bytes);          // the shortest that reads back the same
 char* write_date(char* out, i32 days);                 // "2026-03-14"
 char* write_time(char* out, i64 ticks, int digits);    // "09:26:53.59"
 char* write_guid(char* out, ByteView bytes);           // upper case
+
+// Any type of read_decimal.
+char* write_decimal(char* out, const ColumnType& type, ByteView bytes);
+
+[[gnu::always_inline]] inline char* write_integer(char* out, i64 value) {
+  return static_cast<u64>(value) < kEightDigitLimit ? write_short(out, value, 1)
+                                                    : write_decimal(out, {value, 0});
+}
 
 // Any type of read_date_time, as in JSON; `separator` stands between date and time.
 char* write_date_time(char* out, const ColumnType& type, ByteView bytes, char separator = 'T');
