@@ -21,10 +21,12 @@ struct KeyEnd {
 
 using KeyEnds = absl::flat_hash_map<const Table*, std::vector<KeyEnd>>;
 
-std::vector<size_t> places_of(const Table& table, const std::vector<std::string>& names) {
+// Of the columns whose `member` has these values. Empty if one is missing.
+template <class T>
+std::vector<size_t> places_of(const Table& table, T Column::*member, const std::vector<T>& values) {
   std::vector<size_t> places;
-  for (const std::string& name : names) {
-    const auto column = std::ranges::find(table.columns, name, &Column::name);
+  for (const T& value : values) {
+    const auto column = std::ranges::find(table.columns, value, member);
     if (column == table.columns.end()) {
       return {};
     }
@@ -45,8 +47,9 @@ KeyEnds key_ends_of(std::span<const Change> steps) {
     for (const ForeignKey& key : child->foreign_keys) {
       for (const Table* parent : tables) {
         if (tsql::refers_to(key, *parent)) {
-          ends[child].push_back({number, false, places_of(*child, key.columns)});
-          ends[parent].push_back({number++, true, places_of(*parent, key.referenced_columns)});
+          ends[child].push_back({number, false, places_of(*child, &Column::name, key.columns)});
+          ends[parent].push_back(
+              {number++, true, places_of(*parent, &Column::id, key.referenced_column_ids)});
         }
       }
     }

@@ -170,6 +170,35 @@ TEST(Undo, DeletesChildrenBeforeAParentThatOneStatementInsertedAfterThem) {
               ElementsAre("DELETE FROM staff WHERE id = 4", "DELETE FROM staff WHERE id = 5"));
 }
 
+void rename_team_and_its_key(testdata::Database& db) {
+  Session rename = db.begin();
+  rename.rename_column("dbo.team", "id", "code");
+  rename.rename_table("dbo.team", "squad");
+  rename.commit();
+}
+
+TEST(Undo, RestoresARenamedParentFirst) {
+  Staff script;
+  rename_team_and_its_key(script.db);
+  Session cascade = script.db.begin();
+  cascade.remove("dbo.squad", 0);
+  cascade.remove("dbo.staff", 2);
+  EXPECT_THAT(statements_of(undo_script(script, cascade.commit())),
+              ElementsAre("INSERT INTO squad (7)", "INSERT INTO staff (3, 1, 7)"));
+}
+
+TEST(Undo, ForbidsADeleteThatWouldCascadeFromARenamedParent) {
+  Staff script;
+  Session key = script.db.begin();
+  key.add_foreign_key("dbo.t", "id", "dbo.team", true);
+  key.commit();
+  rename_team_and_its_key(script.db);
+  Session insert = script.db.begin();
+  insert.insert("dbo.squad", {8});
+  EXPECT_THAT(undo_script(script, insert.commit()),
+              HasSubstr("IF EXISTS (SELECT 1 FROM [dbo].[t] WHERE [id] = 8) THROW"));
+}
+
 TEST(Undo, NeverDeletesAParentWhoseUpdateWasLoggedAsDeleteAndInsert) {
   Staff script;
   Session update = script.db.begin();

@@ -79,8 +79,9 @@ class Transaction {
   // To a type that spells the values alike. A wider fixed type rewrites every row.
   void alter_column(const std::string& table, const std::string& column, const std::string& type);
 
+  // Only the catalog knows of it: nothing is enforced or cascaded.
   void add_foreign_key(const std::string& table, const std::string& column,
-                       const std::string& referenced_table);
+                       const std::string& referenced_table, bool cascades_deletes = false);
 
   // Rebuilds the heap or clustered index. Online, it must be the transaction's only statement.
   void rebuild(const std::string& table, RowCompression compression, bool online = false);

@@ -119,10 +119,8 @@ class PlanScript {
   }
 
   void add_foreign_key(const SqlTable& table, const ForeignKey& key) {
-    const auto parent = std::ranges::find_if(tables_, [&](const SqlTable& other) {
-      return other.source.schema == key.referenced_schema &&
-             other.source.name == key.referenced_table;
-    });
+    const auto parent = std::ranges::find_if(
+        tables_, [&](const SqlTable& other) { return other.source.id == key.referenced_id; });
     bool whole = parent != tables_.end() && dialect_.product != Product::sqlite;
     const auto names = [&](const SqlTable& owner, const std::vector<std::string>& columns) {
       return absl::StrJoin(columns, ", ", [&](std::string* out, const std::string& name) {

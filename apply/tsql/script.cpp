@@ -228,7 +228,7 @@ void ScriptWriter::forbid_cascade(const Change& change, Cells row, const Referen
   Buffer condition;
   for (size_t part = 0; part < reference.key.columns.size(); ++part) {
     const size_t i =
-        std::ranges::find(columns, reference.key.referenced_columns[part], &Column::name) -
+        std::ranges::find(columns, reference.key.referenced_column_ids[part], &Column::id) -
         columns.begin();
     if (i == columns.size() || row[i].state != CellState::value) {
       return;

@@ -25,7 +25,7 @@ struct Reference {
 };
 
 inline bool refers_to(const ForeignKey& key, const Table& table) {
-  return key.referenced_table == table.name && key.referenced_schema == table.schema;
+  return key.referenced_id == table.id;
 }
 
 class ScriptWriter {

@@ -52,11 +52,17 @@ struct ForeignKey {
 
   std::string name;
   std::vector<std::string> columns;
+
+  // These names are as of this version of the key's own table. Renaming the other table or its
+  // columns makes no new version, so match by the ids below.
   std::string referenced_schema;
   std::string referenced_table;
   std::vector<std::string> referenced_columns;
+
   Action on_delete = Action::none;
   Action on_update = Action::none;
+  ObjectId referenced_id{};
+  std::vector<i32> referenced_column_ids;
 
   friend bool operator==(const ForeignKey&, const ForeignKey&) = default;
 };

@@ -64,11 +64,14 @@ ForeignKey foreign_key_in(const SystemRows& rows, ByteView constraint) {
   key.on_update = static_cast<ForeignKey::Action>(status >> sys::schobjs::kUpdateActionShift & 3);
   for (const ByteView link : rows.about(refs::kObject, constraint[sys::schobjs::kId])) {
     const ObjectId table = link[refs::kReferenced];
-    if (link[refs::kClass] != refs::kReferencedTableClass) {
-      auto& names =
-          link[refs::kClass] == refs::kOwnColumnClass ? key.columns : key.referenced_columns;
-      names.push_back(column_name(rows, table, link[refs::kReferencedSubId]));
+    const i32 column = link[refs::kReferencedSubId];
+    if (link[refs::kClass] == refs::kOwnColumnClass) {
+      key.columns.push_back(column_name(rows, table, column));
+    } else if (link[refs::kClass] == refs::kReferencedColumnClass) {
+      key.referenced_columns.push_back(column_name(rows, table, column));
+      key.referenced_column_ids.push_back(column);
     } else if (const ByteView target = rows.object(table); !target.empty()) {
+      key.referenced_id = table;
       key.referenced_schema = schema_name(rows, target[sys::schobjs::kSchema]);
       key.referenced_table = name_in(target);
     }

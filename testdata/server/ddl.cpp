@@ -311,14 +311,14 @@ void Transaction::alter_column(const std::string& name, const std::string& colum
 }
 
 void Transaction::add_foreign_key(const std::string& name, const std::string& column,
-                                  const std::string& referenced_table) {
+                                  const std::string& referenced_table, bool cascades_deletes) {
   LiveTable& table = session_->use_alone(name);
   const TableState& target = session_->server.table(referenced_table).now;
   session_->alter({&table}, [&] {
     table.now.references.push_back(
         {session_->server.new_object_id(),
          table.now.column_ids[table.now.shape->position_of(column)], target.id,
-         target.column_ids[target.shape->position_of(target.def.key.at(0))]});
+         target.column_ids[target.shape->position_of(target.def.key.at(0))], cascades_deletes});
   });
 }
 

@@ -197,24 +197,26 @@ void SystemCatalog::describe(const TableState& table, CatalogRows& rows) const {
 
 void SystemCatalog::describe_objects(const TableState& table, CatalogRows& rows) const {
   const i64 id = number_of(table.id);
-  const auto add_object = [&](i64 object, const std::string& name, const char* type, i64 parent) {
-    const u32 status = table.is_system ? sys::schobjs::kShippedByMicrosoft : 0;
+  const auto add_object = [&](i64 object, const std::string& name, const char* type, i64 parent,
+                              u32 status) {
     add(rows, sys::schobjs::kObject,
-        {object, name, table.schema_id, 0,
-         status | (table.def.cdc && parent == 0 ? kTrackedByCdc : 0), type, parent, 1,
+        {object, name, table.schema_id, 0, status, type, parent, 1,
          parent == 0 ? table.last_column_id : 0, table.created,
          parent == 0 ? table.modified : table.created,
          table.def.memory_optimized ? sys::schobjs::kMemoryOptimized : 0});
   };
-  add_object(id, table.shape->name, table.is_system ? "S " : "U ", 0);
+  add_object(id, table.shape->name, table.is_system ? "S " : "U ", 0,
+             (table.is_system ? sys::schobjs::kShippedByMicrosoft : 0) |
+                 (table.def.cdc ? kTrackedByCdc : 0));
   if (!table.def.key.empty() && !table.is_system) {
-    add_object(id + 1, table.key_name, "PK", id);
+    add_object(id + 1, table.key_name, "PK", id, 0);
   }
   for (const TableState::Reference& reference : table.references) {
     using namespace sys::singleobjrefs;
     const i64 key = number_of(reference.id);
     const i64 target = number_of(reference.table);
-    add_object(key, fmt::format("FK_{:X}", key), "F ", id);
+    add_object(key, fmt::format("FK_{:X}", key), "F ", id,
+               reference.cascades_deletes ? 1U << sys::schobjs::kDeleteActionShift : 0);
     add(rows, kObject, {kReferencedTableClass, key, 0, target, 1, 0});
     add(rows, kObject, {kOwnColumnClass, key, 1, id, reference.column, 0});
     add(rows, kObject, {kReferencedColumnClass, key, 1, target, reference.referenced_column, 0});

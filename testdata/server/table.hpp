@@ -77,6 +77,7 @@ struct TableState {
     i32 column;
     ObjectId table;
     i32 referenced_column;
+    bool cascades_deletes;
   };
 
   bool exists = false;
