@@ -54,6 +54,11 @@ struct TableVersion {
   }
 };
 
+bool same_name(const Table& a, const Table& b);
+
+// Whether two versions differ in nothing that a ddl event reports. Either can be null.
+bool same_schema(const TableVersion* a, const TableVersion* b);
+
 // Keeps every version at its address for as long as a batch may point to it.
 struct SchemaArchive {
   std::deque<Table> tables;

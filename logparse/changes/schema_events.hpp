@@ -34,19 +34,16 @@ class SchemaEvents {
                 const TableVersion* after);
   void hold_rows(Transaction& transaction, Held change, const std::vector<PageId>* pages = nullptr);
   void hold_all_rows(Transaction& transaction, Lsn lsn, const TableVersion& version);
+  bool hand_to_older(const Transaction& transaction, ObjectId table);
+
+  // In unlogged_rows.cpp.
   void note_emptied(Transaction& transaction, Lsn lsn, ByteView before, ByteView after);
   void settle_emptied(Transaction& transaction, ObjectId table);
   void note_switch(Transaction& transaction, Lsn lsn, ByteView before, ByteView after);
-  void check_partitions(Transaction& transaction, ObjectId table);
-  void give_final_name(Transaction& transaction, const TableVersion& last);
-  bool hand_to_older(const Transaction& transaction, ObjectId table);
 
   Database& database_;
   bool reports_;
   bool self_contained_;
 };
-
-// Whether two versions differ in nothing that a ddl event reports.
-bool same_schema(const TableVersion* a, const TableVersion* b);
 
 }  // namespace trnkit
