@@ -1,6 +1,8 @@
 // Positions, selections, mappings and following, which are the same for every target.
 #include "engine/replay_test.hpp"
 
+#include "engine/metrics.hpp"
+
 namespace trnkit {
 namespace {
 

@@ -31,10 +31,4 @@ TaskLag lag_behind(Source& source, Lsn position);
 // Reads a target's status, also while a replay runs. Throws UsageError if it has no such task.
 TaskStatus read_status(Target& target, const std::string& task);
 
-// Prometheus's text format.
-std::string metrics_text(const TaskStatus& status);
-
-// Throws UsageError unless the name can stand in a lock, a file name and a topic.
-void require_task_name(const std::string& task);
-
 }  // namespace trnkit

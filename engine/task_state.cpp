@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <absl/strings/ascii.h>
+
 #include "lsn/spelling.hpp"
 
 namespace trnkit {
@@ -88,6 +90,13 @@ bool Shaping::keeps_values_of(const Shaping& earlier) const {
 
 const char* to_string(TableState::Stage stage) { return kStageNames[static_cast<size_t>(stage)]; }
 
+void require_task_name(const std::string& task) {
+  const auto is_allowed = [](char c) { return absl::ascii_isalnum(c) || c == '-' || c == '_'; };
+  if (task.empty() || task.size() > 64 || !std::ranges::all_of(task, is_allowed)) {
+    throw UsageError("--task takes up to 64 letters, digits, - and _");
+  }
+}
+
 TaskState::TaskState(const Ledger& ledger) {
   if (!ledger.contains(kTaskEntry)) {
     return;
@@ -130,6 +139,12 @@ TaskState::TaskState(const Ledger& ledger) {
 bool TaskState::all_ready() const {
   return std::ranges::all_of(
       tables_, [](const auto& table) { return table.second.stage == TableState::Stage::ready; });
+}
+
+void TaskState::require_started(const std::string& task) const {
+  if (is_new()) {
+    throw UsageError("the target holds no task '{}'; `trnkit replay` starts one", task);
+  }
 }
 
 void TaskState::require_family(const DatabaseIdentity& source, bool named) const {

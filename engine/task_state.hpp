@@ -63,6 +63,9 @@ struct TableState {
 
 const char* to_string(TableState::Stage stage);
 
+// Throws UsageError unless the name can stand in a lock, a file name and a topic.
+void require_task_name(const std::string& task);
+
 class TaskState {
  public:
   // Throws Error for a ledger of a later format.
@@ -73,6 +76,9 @@ class TaskState {
   const Shaping& shaping() const { return shaping_; }
   const std::map<ObjectId, TableState>& tables() const { return tables_; }
   bool all_ready() const;
+
+  // Throws UsageError if no replay has begun this task.
+  void require_started(const std::string& task) const;
 
   // Throws UsageError if the target was fed from another database, or another fork of it. A name
   // that the user gave need not be the one stored.

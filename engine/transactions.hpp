@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "engine/logins.hpp"
 #include "engine/source.hpp"
 
 namespace trnkit {
@@ -13,6 +14,9 @@ namespace trnkit {
 // "insert", "update", "delete", "truncate" and "ddl", in the order of Op.
 inline constexpr std::array<std::string_view, 5> kOpNames = {"insert", "update", "delete",
                                                              "truncate", "ddl"};
+
+// As the name of a table, it also takes in the tables that are left out by default.
+inline constexpr const char* kEveryTable = "*.*";
 
 // How many changes of each kind.
 struct OpCounts {
@@ -33,7 +37,7 @@ struct TransactionSummary {
   Commit commit;
   std::optional<LogTime> begin_time;  // unknown, like the next four, if it began before the log
   std::string name;
-  std::string login_sid;
+  std::string login_sid;  // LoginNames has its name
   u32 session = 0;
   bool is_system = false;  // a page split or the like
   std::string mark;
@@ -56,26 +60,5 @@ void scan_transactions(Source& source, CommitRange range,
 // only those. If rows cannot be decoded, the rest is listed with estimates before that is thrown.
 void list_transactions(Source& source, CommitRange range, const std::vector<std::string>& tables,
                        const std::function<void(TransactionSummary&)>& visit);
-
-// "S-1-5-21-..." for a Windows account, and "0x..." for any other.
-std::string sid_text(ByteView sid);
-
-// Finds logins among the database's users, reading the catalog only when it has to.
-class LoginNames {
- public:
-  explicit LoginNames(Source& source) : source_(source) {}
-
-  // The SID as text if no name is known.
-  const std::string& name_of(const std::string& sid);
-
-  // Whether one of `wanted` is its name or its SID, in any letter case.
-  bool is_one_of(const std::string& sid, const std::vector<std::string>& wanted);
-
- private:
-  Source& source_;
-  std::optional<Snapshot> catalog_;
-  bool catalog_tried_ = false;
-  std::map<std::string, std::string> names_;
-};
 
 }  // namespace trnkit

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "apply/tsql/unique_order.hpp"
+#include "engine/transactions.hpp"
 #include "engine/undo_order.hpp"
 #include "engine/undo_selection.hpp"
 

@@ -48,9 +48,6 @@ class UndoSelection {
   std::map<ObjectId, Lsn> emptying_passed_over_;
 };
 
-// As a name, it also takes in the tables that are left out by default.
-inline constexpr const char* kEveryTable = "*.*";
-
 // TRUNCATE and DROP.
 inline bool empties_table(const Change& change) {
   return change.op == Op::truncate || (change.op == Op::ddl && change.ddl->after == nullptr);

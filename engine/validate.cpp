@@ -6,10 +6,7 @@ namespace trnkit {
 namespace {
 
 void require_comparable(Source& source, const TaskState& state, const ValidateOptions& options) {
-  if (state.is_new()) {
-    throw UsageError("the target holds no task '{}'; `trnkit replay` starts one",
-                     options.target.task);
-  }
+  state.require_started(options.target.task);
   state.require_family(source.inventory().database(), options.database_was_named);
   state.require_fork(source.inventory().database());
   if (!state.all_ready() || state.position.events_done) {

@@ -5,6 +5,7 @@
 
 #include <absl/strings/str_join.h>
 
+#include "engine/metrics.hpp"
 #include "lsn/point.hpp"
 #include "tools/commands.hpp"
 #include "tools/common_options.hpp"

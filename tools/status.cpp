@@ -3,6 +3,7 @@
 #include <absl/strings/str_join.h>
 
 #include "base/json.hpp"
+#include "engine/metrics.hpp"
 #include "lsn/point.hpp"
 #include "tools/commands.hpp"
 #include "tools/common_options.hpp"

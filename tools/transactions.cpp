@@ -180,7 +180,7 @@ int run_transactions(const TransactionsArguments& arguments) {
   const CommitRange range = source.resolve(filter.window);
   const bool needs_base = std::ranges::any_of(operations, [](Op op) { return op >= Op::truncate; });
   const std::vector<std::string> tables =
-      filter.tables.empty() && needs_base ? std::vector<std::string>{"*.*"} : filter.tables;
+      filter.tables.empty() && needs_base ? std::vector<std::string>{kEveryTable} : filter.tables;
   try {
     list_transactions(source, range, tables, [&](TransactionSummary& transaction) {
       if (is_wanted(transaction)) {
