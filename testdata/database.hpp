@@ -2,9 +2,12 @@
 //
 //   TempFolder folder;
 //   Database db(folder.path());
-//   db.create_table({.name = "dbo.t", .columns = {{"id", "int"}, {"price", "money"}}, .key =
-//   {"id"}}); db.full_backup(); Transaction tx = db.begin(); const RowId row = tx.insert("dbo.t",
-//   {1, "12.5000"}); tx.set("dbo.t", row, "price", nullptr); const Outcome commit = tx.commit();
+//   db.create_table({.name = "t", .columns = {{"id", "int"}, {"price", "money"}}, .key = {"id"}});
+//   db.full_backup();
+//   Transaction tx = db.begin();
+//   const RowId row = tx.insert("t", {1, "12.5000"});
+//   tx.set("t", row, "price", nullptr);
+//   const Outcome commit = tx.commit();
 //   db.log_backup();
 //
 // Transactions interleave freely. What would block on a server throws Error here.
