@@ -123,11 +123,6 @@ BackupFiles Database::full_backup() {
   return finish_backup();
 }
 
-BackupFiles Database::differential_backup() {
-  start_backup(true);
-  return finish_backup();
-}
-
 BackupFiles Database::log_backup() {
   if (server_->expected) {
     server_->expected->flush();

@@ -147,7 +147,6 @@ class Database {
   void clean_up_ghosts();
 
   BackupFiles full_backup();
-  BackupFiles differential_backup();
   BackupFiles log_backup();
 
   // A backup of a busy database: start it, copy a share (0 to 1) of its pages now and then while

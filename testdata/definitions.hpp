@@ -91,7 +91,6 @@ struct ServerOptions {
 
   unsigned stripes = 1;
   BackupCodec codec = BackupCodec::none;
-  bool backup_checksums = true;
 
   unsigned data_files = 1;
   unsigned log_files = 1;

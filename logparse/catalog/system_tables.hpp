@@ -39,7 +39,6 @@ inline constexpr Field<u8> kCompression{39};  // from 2008
 
 inline constexpr u8 kOwnedByIndex = 1;
 inline constexpr u32 kBeingBuilt = 0x2000;
-inline constexpr u8 kRowCompression = 1;
 inline constexpr u8 kPageCompression = 2;  // higher levels are columnstore
 }  // namespace rowsets
 
@@ -49,7 +48,6 @@ inline constexpr ObjectId kObject{3};
 inline constexpr Field<RowsetId> kRowset{4};
 inline constexpr Field<i32> kColumn{12};
 inline constexpr Field<i32> kPhysicalColumn{16};
-inline constexpr Field<u32> kTypeInfo{28};
 inline constexpr Field<u32> kCollation{32};
 inline constexpr Field<i16> kKeyOrdinal{36};
 inline constexpr Field<u32> kStatus{40};
@@ -122,7 +120,6 @@ inline constexpr u32 kAnsiPadded = 0x2;
 inline constexpr u32 kIdentity = 0x4;
 inline constexpr u32 kComputed = 0x10;
 inline constexpr u32 kFilestream = 0x20;
-inline constexpr u32 kPersisted = 0x40;
 inline constexpr u32 kSparse = 0x1000000;
 inline constexpr u32 kColumnSet = 0x2000000;
 inline constexpr u32 kPeriod = 0x30000000;

@@ -84,9 +84,7 @@ Bytes Backups::set_record(const Set& backup) const {
   using namespace mtf::scin;
   const bool differential = backup.type == kDifferential;
   Bytes record(kFixedSize, '\0');
-  set(record, kFlags,
-      kAlwaysSet | (options_.backup_checksums ? kHasChecksums : 0) |
-          (differential ? kIsDifferential : 0));
+  set(record, kFlags, kAlwaysSet | kHasChecksums | (differential ? kIsDifferential : 0));
   set(record, kDataFiles, options_.data_files);
   set(record, kLogFiles, options_.log_files);
   set(record, kBuild, 1000);

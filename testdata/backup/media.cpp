@@ -106,8 +106,7 @@ void MediaFile::end_block() {
 void MediaFile::begin_payload(mtf::Tag tag, u64 units) {
   using namespace mtf::stream;
   pad_with_stream(kPayloadPad, kHeaderSize + kLeadBytes, kSectorSize, 0, kIsPayloadPad);
-  const u16 attributes =
-      (tag == kExtents ? kPiece : 0) | (options_.backup_checksums ? kSumFollows : 0);
+  const u16 attributes = (tag == kExtents ? kPiece : 0) | kSumFollows;
   add_stream_header(tag, kLeadBytes + units * kMediaUnit, attributes);
   pending_.append(kLeadBytes, '\0');
   emit_pending();
@@ -126,9 +125,7 @@ void MediaFile::add_unit(ByteView unit) {
 void MediaFile::end_payload() {
   append<u64>(seek_entries_, decoded_ - set_start_);
   append<u64>(seek_entries_, file_.size());
-  if (options_.backup_checksums) {
-    add_stream(mtf::stream::kPayloadSum, bytes_of(payload_sum_));
-  }
+  add_stream(mtf::stream::kPayloadSum, bytes_of(payload_sum_));
 }
 
 void MediaFile::emit(ByteView bytes) {
