@@ -6,9 +6,9 @@
 #include "tools/commands.hpp"
 #include "tools/common_options.hpp"
 #include "tools/console.hpp"
+#include "tools/follow_arguments.hpp"
 #include "tools/output_options.hpp"
 #include "tools/salvage_report.hpp"
-#include "tools/target_arguments.hpp"
 
 namespace trnkit {
 namespace {

@@ -56,7 +56,7 @@ SourceOptions InputArguments::apply() const {
 }
 
 void DecodeArguments::declare(Command& command) {
-  command.option("--table", "SCHEMA.TABLE", tables, "Only this table; repeats, and takes *");
+  declare_tables(command, tables);
   command.option("--exclude-table", "SCHEMA.TABLE", excluded_tables, "Not this table; likewise");
   command.option("--lob", "full|none|limit:SIZE", lob, "How much of large values (default: full)");
   command.flag("--partial", partial, "Name the columns that the input lacks instead of stopping");
@@ -80,6 +80,15 @@ DecodeOptions DecodeArguments::options() const {
     throw UsageError("--lob takes full, none or limit:SIZE, not '{}'", lob);
   }
   return result;
+}
+
+void declare_tables(Command& command, std::vector<std::string>& tables) {
+  command.option("--table", "SCHEMA.TABLE", tables, "Only this table; repeats, and takes *");
+}
+
+void declare_srid(Command& command, std::string& srid) {
+  command.option("--srid", "stored|default|N", srid,
+                 "Relabel shapes; default gives 0 and 4326, as DMS does");
 }
 
 void declare_from(Command& command, Window& window) {

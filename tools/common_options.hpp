@@ -34,6 +34,8 @@ struct DecodeArguments {
   bool assume_no_aborted_rows = false;
 };
 
+void declare_tables(Command& command, std::vector<std::string>& tables);
+void declare_srid(Command& command, std::string& srid);
 void declare_from(Command& command, Window& window);
 void declare_until(Command& command, Window& window);
 

@@ -35,6 +35,10 @@ std::string escape_controls(std::string_view text, std::string_view escape, bool
 // Keeps line ends and tabs. The escapes are JSON's, so JSON keeps its meaning.
 std::string for_terminal(std::string_view text) { return escape_controls(text, "\\u00", true); }
 
+size_t shown_width(const std::string& text) {
+  return std::ranges::count_if(text, [](char byte) { return (byte & 0xc0) != 0x80; });
+}
+
 void write_output(ByteView text) {
   while (!text.empty()) {
     const ssize_t written = write(STDOUT_FILENO, text.data(), text.size());
@@ -66,6 +70,25 @@ void print(ByteView text) {
 }
 
 std::string printable(std::string_view text) { return escape_controls(text, "\\x", false); }
+
+std::string aligned_columns(const std::vector<std::vector<std::string>>& rows) {
+  std::vector<size_t> widths(rows.at(0).size());
+  for (const std::vector<std::string>& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      widths[i] = std::max(widths[i], shown_width(printable(row[i])));
+    }
+  }
+  std::string text;
+  for (const std::vector<std::string>& row : rows) {
+    for (size_t i = 0; i < row.size(); ++i) {
+      const std::string cell = printable(row[i]);
+      const std::string padding(widths[i] - shown_width(cell), ' ');
+      text += i == 0 ? fmt::format("{}{}", cell, padding) : fmt::format("  {}{}", padding, cell);
+    }
+    text += '\n';
+  }
+  return text;
+}
 
 void Console::progress(std::string_view activity, u64 done, u64 total) {
   static const bool on_terminal = isatty(STDERR_FILENO) != 0;

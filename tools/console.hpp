@@ -4,6 +4,7 @@
 #include <chrono>
 #include <mutex>
 #include <string>
+#include <vector>
 
 #include "base/bytes.hpp"
 #include "base/observer.hpp"
@@ -16,6 +17,9 @@ void print(ByteView text);
 
 // Spells out control characters, so that text from the input cannot command a terminal.
 std::string printable(std::string_view text);
+
+// A table for people: the first column to the left, the others to the right.
+std::string aligned_columns(const std::vector<std::vector<std::string>>& rows);
 
 // Shows warnings, notes if verbose, and on a terminal a progress bar for long work.
 class Console : public Observer {

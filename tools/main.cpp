@@ -1,12 +1,13 @@
 #include <csignal>
 #include <exception>
 
+#include <absl/strings/ascii.h>
+#include <absl/strings/str_replace.h>
 #include <malloc.h>
 
 #include "base/error.hpp"
 #include "tools/commands.hpp"
 #include "tools/console.hpp"
-#include "tools/target_arguments.hpp"
 
 namespace {
 
@@ -36,6 +37,24 @@ void declare_commands(trnkit::Command& program) {
   add_generate_command(program);
 }
 
+// The message with *** for the password of any URL among the arguments. A URL in the wrong place
+// is quoted as a path or an unknown argument.
+std::string without_passwords(std::string message, const std::vector<std::string>& arguments) {
+  constexpr std::string_view kParameter = "password=";
+  for (const std::string& argument : arguments) {
+    const size_t scheme = argument.find("://");
+    const size_t colon = argument.find(':', scheme == std::string::npos ? scheme : scheme + 1);
+    if (const size_t at = argument.rfind('@'); at != std::string::npos && colon < at) {
+      absl::StrReplaceAll({{argument.substr(colon, at + 1 - colon), ":***@"}}, &message);
+    }
+    const size_t parameter = absl::AsciiStrToLower(argument).find(kParameter);
+    if (parameter != std::string::npos) {
+      absl::StrReplaceAll({{argument.substr(parameter), "password=***"}}, &message);
+    }
+  }
+  return message;
+}
+
 // Batches come and go all the time. Giving their memory back to the kernel in between would cost
 // a page fault for every 4 KB of output.
 void keep_freed_memory() {
@@ -51,7 +70,7 @@ int main(int argc, char** argv) {
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);  // so that a limit on file size is an error like a full disk
   const auto report = [&](const std::exception& error) {
-    trnkit::console().say("error: ", trnkit::without_passwords(error.what(), {argv, argv + argc}));
+    trnkit::console().say("error: ", without_passwords(error.what(), {argv, argv + argc}));
   };
   try {
     return trnkit::run_program(argc, argv, declare_commands);

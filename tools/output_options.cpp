@@ -1,13 +1,8 @@
 #include "tools/output_options.hpp"
 
-#include <filesystem>
-#include <fstream>
-
-#include <unistd.h>
-
-#include "apply/targets/files/table_file.hpp"
 #include "tools/common_options.hpp"
 #include "tools/console.hpp"
+#include "tools/parquet_program.hpp"
 
 namespace trnkit {
 namespace {
@@ -30,28 +25,12 @@ void declare_debezium_options(Command& command, EncoderOptions& options) {
                  "debezium: as time.precision.mode");
 }
 
-bool is_sql_server_file(const std::string& path) {
-  if (!std::filesystem::is_regular_file(path)) {
-    return false;
-  }
-  try {
-    Observer deaf;
-    const Inventory inventory({.paths = {path}}, deaf);
-    return true;
-  } catch (const UsageError&) {
-    return true;  // of several databases
-  } catch (const InputError&) {
-    return false;
-  }
-}
-
 }  // namespace
 
 void OutputArguments::declare(Command& command, const std::vector<std::string>& formats) {
   command.choice("--format", format_, formats, "What to write (default: json)");
   command.option("--output", "FILE", path_, "Write here; compressed if it ends in .gz or .zst");
-  command.option("--srid", "stored|default|N", srid_,
-                 "Relabel shapes; default gives 0 and 4326, as DMS does");
+  declare_srid(command, srid_);
   command.flag("--with-keys", options_.with_keys,
                "Print whole messages, as Kafka would get them: topic, key and value");
   declare_topic_prefix(command, options_);
@@ -66,36 +45,6 @@ EncoderOptions OutputArguments::options(const Source& source, const DecodeOption
   options.without_large_columns = decode.lob_limit == 0;
   options.observer = &console();
   return options;
-}
-
-Output::Output(const std::string& path, Workers& workers) : path_(path) {
-  if (names_standard_output(path)) {
-    return;
-  }
-  if (is_sql_server_file(path)) {
-    throw UsageError("--output {} would replace a backup or database file", path);
-  }
-  file_.emplace(path, workers);
-}
-
-void Output::write(ByteView bytes) {
-  has_content_ |= !bytes.empty();
-  file_ ? file_->write(bytes) : print(bytes);
-}
-
-void Output::keep_partial() {
-  if (file_ && has_content_) {
-    file_->finish(".partial");
-    if (std::filesystem::is_regular_file(path_ + ".partial")) {
-      console().warn(fmt::format("what came before the error is in {}.partial", path_));
-    }
-  }
-}
-
-void Output::finish() {
-  if (file_) {
-    file_->finish();
-  }
 }
 
 void declare_fine_times(Command& command, FileOptions& options) {
@@ -134,24 +83,6 @@ void StreamTargetArguments::apply(TargetOptions& target) const {
   if (target.url.starts_with("parquet:")) {
     hand_over_to_parquet();
   }
-}
-
-void hand_over_to_parquet() {
-  std::error_code unknown;
-  const std::filesystem::path self = std::filesystem::read_symlink("/proc/self/exe", unknown);
-  const std::filesystem::path program = self.parent_path() / "trnkit-parquet";
-  if (parquet_file_factory() == nullptr && !unknown && program != self) {
-    std::ifstream command_line("/proc/self/cmdline");
-    std::vector<std::string> words;
-    for (std::string word; std::getline(command_line, word, '\0');) {
-      words.push_back(word);
-    }
-    std::vector<char*> pointers(words.size() + 1);
-    std::transform(words.begin(), words.end(), pointers.begin(),
-                   [](std::string& word) { return word.data(); });
-    execv(program.c_str(), pointers.data());
-  }
-  require_parquet();
 }
 
 }  // namespace trnkit

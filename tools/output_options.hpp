@@ -1,18 +1,12 @@
 // The options that shape and place what `changes`, `rows` and `replay` write.
 #pragma once
 
-#include <optional>
-
-#include "apply/encoders/output_file.hpp"
 #include "apply/target_options.hpp"
 #include "engine/source.hpp"
 #include "tools/command.hpp"
+#include "tools/output.hpp"
 
 namespace trnkit {
-
-inline bool names_standard_output(const std::string& path) {
-  return path.empty() || path == "-" || path == "/dev/stdout";
-}
 
 // --format, --output, --srid and the settings of messages.
 class OutputArguments {
@@ -31,23 +25,6 @@ class OutputArguments {
   EncoderOptions options_;
 };
 
-// A file or standard output. Throws UsageError rather than replace a backup.
-class Output {
- public:
-  Output(const std::string& path, Workers& workers);
-
-  void write(ByteView bytes);
-  void finish();
-
-  // For a run that the input stopped. What was written so far goes to PATH.partial.
-  void keep_partial();
-
- private:
-  std::string path_;
-  std::optional<OutputFile> file_;
-  bool has_content_ = false;
-};
-
 void declare_fine_times(Command& command, FileOptions& options);
 
 // --kafka-properties and --topic-prefix, which are needed to find a task.
@@ -60,9 +37,5 @@ struct StreamTargetArguments {
 
   std::string file_size = "256M";
 };
-
-// Arrow takes longer to load than a small run takes, so only trnkit-parquet links it. Unless this
-// is that program, it is run in place of this process, with the same arguments.
-void hand_over_to_parquet();
 
 }  // namespace trnkit

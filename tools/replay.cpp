@@ -10,6 +10,7 @@
 #include "tools/commands.hpp"
 #include "tools/common_options.hpp"
 #include "tools/console.hpp"
+#include "tools/follow_arguments.hpp"
 #include "tools/output_options.hpp"
 #include "tools/target_arguments.hpp"
 
@@ -234,8 +235,7 @@ void declare_mapping_options(Command& command, ReplayArguments& arguments) {
                  "AWS DMS task settings; other options override them");
   command.option("--target-schema", "NAME", arguments.target_schema,
                  "Put all tables in this schema");
-  command.option("--srid", "stored|default|N", arguments.options.srid,
-                 "Relabel shapes; default gives 0 and 4326, as DMS does");
+  declare_srid(command, arguments.options.srid);
   command.choice("--times", arguments.times, {"exact", "round"},
                  "Keep seventh digits and offsets in companion columns (default), or drop them");
   command.choice("--nul", arguments.nul, {"space", "remove", "symbol"},

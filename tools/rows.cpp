@@ -7,6 +7,7 @@
 #include "tools/common_options.hpp"
 #include "tools/console.hpp"
 #include "tools/output_options.hpp"
+#include "tools/parquet_program.hpp"
 #include "tools/salvage_report.hpp"
 
 namespace trnkit {

@@ -82,8 +82,7 @@ void add_tables_command(Command& program) {
                          "trnkit tables backups/ --table 'sales.*'");
   const auto arguments = std::make_shared<TablesArguments>();
   arguments->input.declare(command);
-  command.option("--table", "SCHEMA.TABLE", arguments->tables,
-                 "Only this table; repeats, and takes *");
+  declare_tables(command, arguments->tables);
   declare_until(command, arguments->window);
   command.flag("--json", arguments->json, "Print JSON");
   command.action([arguments] { return run_tables(*arguments); });

@@ -12,7 +12,7 @@ namespace trnkit {
 void TransactionFilterArguments::declare(Command& command) {
   declare_from(command, window);
   declare_until(command, window);
-  command.option("--table", "SCHEMA.TABLE", tables, "Only this table; repeats, and takes *");
+  declare_tables(command, tables);
   command.option("--operation", "OP,...", operation_names,
                  "Only insert, update, delete, truncate or ddl");
   command.option("--login", "NAME", logins, "Only this login, by name or SID; repeats");

@@ -6,6 +6,7 @@
 #include "tools/commands.hpp"
 #include "tools/common_options.hpp"
 #include "tools/console.hpp"
+#include "tools/follow_arguments.hpp"
 #include "tools/target_arguments.hpp"
 
 namespace trnkit {
@@ -83,8 +84,7 @@ void add_validate_command(Command& program) {
   arguments->input.declare(command);
   declare_target(command, arguments->options.target);
   declare_state(command, arguments->input.source);
-  command.option("--table", "SCHEMA.TABLE", arguments->options.tables,
-                 "Only this table; repeats, and takes *");
+  declare_tables(command, arguments->options.tables);
   command.option("--list", "N", arguments->options.most_listed,
                  "How many rows to list for each table (default: 20)");
   command.flag("--json", arguments->json, "Print JSON");

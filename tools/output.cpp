@@ -1,0 +1,59 @@
+#include "tools/output.hpp"
+
+#include <filesystem>
+
+#include "backupreader/inventory.hpp"
+#include "base/error.hpp"
+#include "tools/console.hpp"
+
+namespace trnkit {
+namespace {
+
+bool is_sql_server_file(const std::string& path) {
+  if (!std::filesystem::is_regular_file(path)) {
+    return false;
+  }
+  try {
+    Observer deaf;
+    const Inventory inventory({.paths = {path}}, deaf);
+    return true;
+  } catch (const UsageError&) {
+    return true;  // of several databases
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+Output::Output(const std::string& path, Workers& workers) : path_(path) {
+  if (names_standard_output(path)) {
+    return;
+  }
+  if (is_sql_server_file(path)) {
+    throw UsageError("--output {} would replace a backup or database file", path);
+  }
+  file_.emplace(path, workers);
+}
+
+void Output::write(ByteView bytes) {
+  has_content_ |= !bytes.empty();
+  file_ ? file_->write(bytes) : print(bytes);
+}
+
+void Output::keep_partial() {
+  if (file_ && has_content_) {
+    file_->finish(".partial");
+    if (std::filesystem::is_regular_file(path_ + ".partial")) {
+      console().warn(fmt::format("what came before the error is in {}.partial", path_));
+    }
+  }
+}
+
+void Output::finish() {
+  if (file_) {
+    file_->finish();
+  }
+}
+
+}  // namespace trnkit
