@@ -19,6 +19,7 @@ target_compile_definitions(trnkit_tools PRIVATE TRNKIT_VERSION="${PROJECT_VERSIO
 trnkit_python_test(walkthroughs python3 walkthrough_test.py
                    docs/points.md docs/recovery.md docs/events.md docs/outputs.md)
 trnkit_python_test(determinism python3 determinism_test.py)
+trnkit_python_test(usage python3 usage_test.py)
 trnkit_python_test(replay python3 replay_test.py)
 trnkit_python_test(kills python3 ../scripts/kill-test --kills 8 --changes 150 --crash-share 0.1
                    --target sqlite --target postgresql --target mariadb)

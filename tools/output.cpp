@@ -2,8 +2,11 @@
 
 #include <filesystem>
 
+#include "backupreader/database_files.hpp"
 #include "backupreader/inventory.hpp"
+#include "backupreader/tape.hpp"
 #include "base/error.hpp"
+#include "format/page.hpp"
 #include "tools/console.hpp"
 
 namespace trnkit {
@@ -14,6 +17,11 @@ bool is_sql_server_file(const std::string& path) {
     return false;
   }
   try {
+    // The start is enough for one that is encrypted or damaged. An archive must be looked into.
+    const std::string start = open_input_file(path)->read_some(0, page::kHeaderSize);
+    if (starts_backup(start) || starts_database_file(start)) {
+      return true;
+    }
     Observer deaf;
     const Inventory inventory({.paths = {path}}, deaf);
     return true;
@@ -26,13 +34,17 @@ bool is_sql_server_file(const std::string& path) {
 
 }  // namespace
 
+void refuse_to_replace_input(std::string_view option, const std::string& path) {
+  if (is_sql_server_file(path)) {
+    throw UsageError("{} {} would replace a backup or database file", option, path);
+  }
+}
+
 Output::Output(const std::string& path, Workers& workers) : path_(path) {
   if (names_standard_output(path)) {
     return;
   }
-  if (is_sql_server_file(path)) {
-    throw UsageError("--output {} would replace a backup or database file", path);
-  }
+  refuse_to_replace_input("--output", path);
   file_.emplace(path, workers);
 }
 

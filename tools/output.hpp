@@ -12,6 +12,9 @@ inline bool names_standard_output(const std::string& path) {
   return path.empty() || path == "-" || path == "/dev/stdout";
 }
 
+// Throws UsageError if `path` is a backup or database file, readable or not.
+void refuse_to_replace_input(std::string_view option, const std::string& path);
+
 // A file or standard output. Throws UsageError rather than replace a backup.
 class Output {
  public:

@@ -159,6 +159,7 @@ ReplayOptions replay_options(const ReplayArguments& arguments) {
   options.follow = arguments.follow.apply();
   options.database_was_named = !arguments.input.source.database.empty();
   if (!arguments.metrics_file.empty()) {
+    refuse_to_replace_input("--metrics", arguments.metrics_file);
     options.report = [path = arguments.metrics_file](const TaskStatus& status) {
       write_metrics(path, status);
     };
