@@ -98,9 +98,9 @@ void UndoSelection::choose_commits() {
   });
   if (!missing.empty()) {
     throw InputError(
-        "transaction {} does not commit in this log: it was rolled back, is still open, or lies in "
-        "other backups",
-        *missing.begin());
+        "transaction {} does not commit in this log: it was rolled back, is still open, or lies {}",
+        *missing.begin(),
+        range_.from || range_.end ? "outside --from and --until" : "in other backups");
   }
   if (!request_.transactions.empty() && !chosen.empty()) {
     range_ = {*chosen.begin(), chosen.rbegin()->successor()};

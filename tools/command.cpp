@@ -5,6 +5,29 @@
 #include "base/error.hpp"
 
 namespace trnkit {
+namespace {
+
+// CLI11 says "A subcommand is required" of a misspelled one too.
+UsageError usage_error(const CLI::App& program, const CLI::ParseError& error) {
+  const CLI::App* command = &program;
+  std::string words = program.get_name();
+  while (!command->get_subcommands().empty()) {
+    command = command->get_subcommands().front();
+    words += " " + command->get_name();
+  }
+  const std::string choices = CLI::detail::join(
+      command->get_subcommands({}), [](const CLI::App* choice) { return choice->get_name(); },
+      ", ");
+  if (choices.empty()) {
+    return UsageError("{}; see `{} --help`", error.what(), words);
+  }
+  const std::vector<std::string> unknown = command->remaining();
+  return UsageError("{}; see `{} --help` for {}",
+                    unknown.empty() ? "name a command" : "'" + unknown.front() + "' is no command",
+                    words, choices);
+}
+
+}  // namespace
 
 Command Command::subcommand(const std::string& name, const std::string& summary,
                             const std::string& example) {
@@ -22,7 +45,8 @@ void Command::flag(const std::string& name, bool& target, const std::string& hel
 template <class T>
 void Command::option(const std::string& name, const std::string& placeholder, T& target,
                      const std::string& help) {
-  CLI::Option* added = app_->add_option(name, target, help)->type_name(placeholder);
+  CLI::Option* added =
+      app_->add_option(name, target, help)->type_name(placeholder == name ? "" : placeholder);
   if (name.starts_with('-')) {
     added->allow_extra_args(false);
   } else {
@@ -71,7 +95,7 @@ int run_program(int argc, const char* const* argv, const std::function<void(Comm
   } catch (const CLI::Success& request) {
     return app.exit(request);
   } catch (const CLI::ParseError& error) {
-    throw UsageError("{}; see --help", error.what());
+    throw usage_error(app, error);
   }
   return chosen();
 }

@@ -1,5 +1,8 @@
 #include "tools/common_options.hpp"
 
+#include <algorithm>
+#include <filesystem>
+
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 
@@ -8,6 +11,18 @@
 #include "tools/console.hpp"
 
 namespace trnkit {
+namespace {
+
+// Without quotes, `--until 2026-03-14 13:45` leaves the time of day among the paths.
+void refuse_stray_time(const std::string& path) {
+  const bool is_shaped_so = path.find(':') <= 2 && absl::ascii_isdigit(path[0]);
+  if (std::error_code unknown; is_shaped_so && !std::filesystem::exists(path, unknown)) {
+    throw UsageError("cannot find {0}; if it is part of a time, add quotes: '2026-03-14 {0}'",
+                     path);
+  }
+}
+
+}  // namespace
 
 size_t parse_size(const std::string& text) {
   const size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
@@ -47,6 +62,7 @@ SourceOptions InputArguments::apply() const {
   if (source.threads > kMostThreads) {
     throw UsageError("--threads {} is too many; the most is {}", source.threads, kMostThreads);
   }
+  std::ranges::for_each(source.paths, refuse_stray_time);
   set_memory_limit(parse_size(memory));
   if (!temp_dir.empty()) {
     set_temp_folder(temp_dir);

@@ -35,6 +35,20 @@ void write_lines(const TableScan& scan, const Encoder& encoder, Workers& workers
   output.write(encoder.epilogue().view());
 }
 
+const Table& only_table_of(const Snapshot& snapshot) {
+  const std::vector<const Table*>& tables = snapshot.tables();
+  if (tables.empty()) {
+    throw UsageError(
+        "no table is selected at {}; if it was dropped or renamed, give an earlier --until",
+        snapshot.cut());
+  }
+  if (tables.size() > 1) {
+    throw UsageError("rows prints one table, but --table names {}, such as {} and {}",
+                     tables.size(), tables[0]->qualified_name(), tables[1]->qualified_name());
+  }
+  return *tables.front();
+}
+
 int run_rows(const RowsArguments& arguments) {
   const std::string& format = arguments.output.format();
   if (format == "parquet") {
@@ -53,11 +67,7 @@ int run_rows(const RowsArguments& arguments) {
   if (salvage && snapshot.tables().empty() && !salvage->losses().empty()) {
     end_salvage(salvage->losses());
   }
-  if (snapshot.tables().size() != 1) {
-    throw UsageError("rows prints one table, but --table names {} at {}", snapshot.tables().size(),
-                     snapshot.cut());
-  }
-  const Table& table = *snapshot.tables().front();
+  const Table& table = only_table_of(snapshot);
   const std::unique_ptr<TableScan> scan =
       salvage ? salvage->scan(snapshot, table) : snapshot.scan(table);
   if (format == "parquet") {

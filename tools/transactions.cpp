@@ -181,9 +181,11 @@ int run_transactions(const TransactionsArguments& arguments) {
   const bool needs_base = std::ranges::any_of(operations, [](Op op) { return op >= Op::truncate; });
   const std::vector<std::string> tables =
       filter.tables.empty() && needs_base ? std::vector<std::string>{kEveryTable} : filter.tables;
+  bool found = false;
   try {
     list_transactions(source, range, tables, [&](TransactionSummary& transaction) {
       if (is_wanted(transaction)) {
+        found = true;
         arguments.chart ? chart.add(transaction) : list.add(transaction);
       }
     });
@@ -192,6 +194,9 @@ int run_transactions(const TransactionsArguments& arguments) {
     throw;
   }
   finish();
+  if (!found && !arguments.chart && !arguments.json) {
+    console().say("", "no transaction passes the filters");
+  }
   return 0;
 }
 

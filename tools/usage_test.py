@@ -31,6 +31,26 @@ class Usage(unittest.TestCase):
             self.assert_says("replay in --to sqlite:copy --metrics kept", "--metrics kept would")
             self.assertEqual((self.folder / "kept").read_bytes(), content)
 
+    def test_a_command_that_is_missing_or_misspelled(self) -> None:
+        self.assert_says("", "name a command; see `trnkit --help` for info, records,")
+        self.assert_says("chnages in", "'chnages' is no command")
+        self.assert_says("lsn strat", "'strat' is no command; see `trnkit lsn --help`")
+
+    def test_a_missing_option(self) -> None:
+        self.assert_says("rows in", "--table is required; see `trnkit rows --help`")
+
+    def test_a_time_without_quotes(self) -> None:
+        self.assert_says("changes in --until 2026-03-14 9:05", "quotes: '2026-03-14 9:05'")
+
+    def test_a_wrong_table(self) -> None:
+        for name in ("dbo.orders", "shop.sales.Orders", "Order"):
+            self.assert_says(f"changes in --table {name}", "one is named sales.Orders;")
+        self.assert_says("changes in --table Typo", "no table is named 'Typo'; ")
+        self.assert_says("rows in --table dbo.*", "names 2, such as dbo.Products and dbo.Stores")
+
+    def test_filters_that_leave_nothing(self) -> None:
+        self.assert_says("transactions in --login nobody", "no transaction passes", status=0)
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -1,7 +1,6 @@
 #include "logparse/catalog/selection.hpp"
 
 #include <algorithm>
-#include <set>
 
 #include <absl/strings/str_replace.h>
 #include <unicode/unistr.h>
@@ -64,6 +63,12 @@ bool Selection::Pattern::matches(const Table& table, bool in_exact_case) const {
   return fits(is_bare ? table.name : table.qualified_name());
 }
 
+// The schema is wrong, a database's name comes first, or the end is missing.
+bool Selection::Pattern::nearly_matches(const Table& table) const {
+  const std::string last = folded.substr(folded.rfind('.') + 1);
+  return !last.empty() && fold_case(table.name).starts_with(last);
+}
+
 Selection::Selection(const std::vector<std::string>& included,
                      const std::vector<std::string>& excluded,
                      std::function<bool(const Table&)> condition)
@@ -99,6 +104,8 @@ bool Selection::selects(const Table& table, bool repeats_changes) {
   for (Pattern& pattern : included_) {
     if (pattern.matches(table, pattern.exact_case)) {
       named = pattern.matched = true;
+    } else if (!pattern.matched && pattern.nearly_matches(table)) {
+      pattern.near_misses.emplace(table.name.size(), table.qualified_name());
     }
   }
   const bool wanted = included_.empty() ? !repeats_changes : named;
@@ -111,7 +118,9 @@ bool Selection::selects(const Table& table, bool repeats_changes) {
 void Selection::require_matches() const {
   for (const Pattern& pattern : included_) {
     if (!pattern.matched && pattern.text != "*") {
-      throw UsageError("no table is named '{}'; `trnkit tables` lists them", pattern.written);
+      const auto& near = pattern.near_misses;
+      throw UsageError("no table is named '{}'{}; `trnkit tables` lists them", pattern.written,
+                       near.empty() ? "" : ", but one is named " + near.begin()->second);
     }
   }
 }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -33,8 +34,10 @@ class Selection {
     std::string folded;
     bool exact_case = false;
     bool matched = false;
+    std::set<std::pair<size_t, std::string>> near_misses;  // the shortest first
 
     bool matches(const Table& table, bool in_exact_case) const;
+    bool nearly_matches(const Table& table) const;
   };
   static Pattern parse(const std::string& written);
 
