@@ -42,6 +42,23 @@ ChangeFeed open_feed(Source& source, const Window& window, DecodeOptions decode,
   return {source, from, window.until, std::move(decode), follow};
 }
 
+// Changes start where the base ends, so an .mdf with its own .ldf gives none by default.
+void point_to_earlier_log(Source& source) {
+  std::optional<Chain> newest;
+  try {
+    newest = source.inventory().newest_base(Lsn::max());
+  } catch (const InputError&) {
+    return;  // the run did not need that base
+  }
+  if (!newest || !newest->base->facts().is_data_file) {
+    return;
+  }
+  const std::vector<Log>& log = source.log_pieces();
+  if (!log.empty() && log.back().first < newest->base->facts().end) {
+    console().say("", "no changes follow the data file; for earlier ones, add --from and a time");
+  }
+}
+
 int run_changes(const ChangesArguments& arguments) {
   const FollowOptions follow = arguments.follow.apply();
   if (follow.enabled && !arguments.output.is_standard()) {
@@ -66,10 +83,15 @@ int run_changes(const ChangesArguments& arguments) {
     end_salvage(salvage.losses());
   }
   ChangeFeed feed = open_feed(source, arguments.window, decode, follow);
+  bool may_want_history = !feed.position();
+  const auto next = [&] {
+    std::optional<ChangeBatch> batch = feed.next();
+    may_want_history &= !batch || batch->changes.empty();
+    return batch;
+  };
   do {
     try {
-      encode_all(
-          *encoder, source.services().workers, [&] { return feed.next(); }, write);
+      encode_all(*encoder, source.services().workers, next, write);
     } catch (const InputError&) {
       output.keep_partial();
       throw;
@@ -82,6 +104,8 @@ int run_changes(const ChangesArguments& arguments) {
   } while (feed.wait());
   if (follow.enabled && feed.position()) {
     console().say("", "stopped at " + checkpoint_text(*feed.position()));
+  } else if (may_want_history) {
+    point_to_earlier_log(source);
   }
   return 0;
 }

@@ -51,6 +51,10 @@ class Usage(unittest.TestCase):
     def test_filters_that_leave_nothing(self) -> None:
         self.assert_says("transactions in --login nobody", "no transaction passes", status=0)
 
+    def test_changes_of_a_data_file_without_a_start(self) -> None:
+        self.assert_says("generate files --mdf --rows 5 --changes 20", "Wrote", status=0)
+        self.assert_says("changes files", "add --from and a time", status=0)
+
 
 if __name__ == "__main__":
     unittest.main()
