@@ -2,9 +2,12 @@
 //
 //   TempFolder folder;
 //   Database db(folder.path());
-//   db.create_table({.name = "dbo.t", .columns = {{"id", "int"}, {"price", "money"}}, .key =
-//   {"id"}}); db.full_backup(); Transaction tx = db.begin(); const RowId row = tx.insert("dbo.t",
-//   {1, "12.5000"}); tx.set("dbo.t", row, "price", nullptr); const Outcome commit = tx.commit();
+//   db.create_table({.name = "t", .columns = {{"id", "int"}, {"price", "money"}}, .key = {"id"}});
+//   db.full_backup();
+//   Transaction tx = db.begin();
+//   const RowId row = tx.insert("t", {1, "12.5000"});
+//   tx.set("t", row, "price", nullptr);
+//   const Outcome commit = tx.commit();
 //   db.log_backup();
 //
 // Transactions interleave freely. What would block on a server throws Error here.
@@ -79,8 +82,9 @@ class Transaction {
   // To a type that spells the values alike. A wider fixed type rewrites every row.
   void alter_column(const std::string& table, const std::string& column, const std::string& type);
 
+  // Only the catalog knows of it: nothing is enforced or cascaded.
   void add_foreign_key(const std::string& table, const std::string& column,
-                       const std::string& referenced_table);
+                       const std::string& referenced_table, bool cascades_deletes = false);
 
   // Rebuilds the heap or clustered index. Online, it must be the transaction's only statement.
   void rebuild(const std::string& table, RowCompression compression, bool online = false);
@@ -143,7 +147,6 @@ class Database {
   void clean_up_ghosts();
 
   BackupFiles full_backup();
-  BackupFiles differential_backup();
   BackupFiles log_backup();
 
   // A backup of a busy database: start it, copy a share (0 to 1) of its pages now and then while

@@ -1,5 +1,8 @@
 #include "tools/common_options.hpp"
 
+#include <algorithm>
+#include <filesystem>
+
 #include <absl/strings/ascii.h>
 #include <absl/strings/numbers.h>
 
@@ -8,6 +11,18 @@
 #include "tools/console.hpp"
 
 namespace trnkit {
+namespace {
+
+// Without quotes, `--until 2026-03-14 13:45` leaves the time of day among the paths.
+void refuse_stray_time(const std::string& path) {
+  const bool is_shaped_so = path.find(':') <= 2 && absl::ascii_isdigit(path[0]);
+  if (std::error_code unknown; is_shaped_so && !std::filesystem::exists(path, unknown)) {
+    throw UsageError("cannot find {0}; if it is part of a time, add quotes: '2026-03-14 {0}'",
+                     path);
+  }
+}
+
+}  // namespace
 
 size_t parse_size(const std::string& text) {
   const size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
@@ -47,6 +62,7 @@ SourceOptions InputArguments::apply() const {
   if (source.threads > kMostThreads) {
     throw UsageError("--threads {} is too many; the most is {}", source.threads, kMostThreads);
   }
+  std::ranges::for_each(source.paths, refuse_stray_time);
   set_memory_limit(parse_size(memory));
   if (!temp_dir.empty()) {
     set_temp_folder(temp_dir);
@@ -56,7 +72,7 @@ SourceOptions InputArguments::apply() const {
 }
 
 void DecodeArguments::declare(Command& command) {
-  command.option("--table", "SCHEMA.TABLE", tables, "Only this table; repeats, and takes *");
+  declare_tables(command, tables);
   command.option("--exclude-table", "SCHEMA.TABLE", excluded_tables, "Not this table; likewise");
   command.option("--lob", "full|none|limit:SIZE", lob, "How much of large values (default: full)");
   command.flag("--partial", partial, "Name the columns that the input lacks instead of stopping");
@@ -80,6 +96,15 @@ DecodeOptions DecodeArguments::options() const {
     throw UsageError("--lob takes full, none or limit:SIZE, not '{}'", lob);
   }
   return result;
+}
+
+void declare_tables(Command& command, std::vector<std::string>& tables) {
+  command.option("--table", "SCHEMA.TABLE", tables, "Only this table; repeats, and takes *");
+}
+
+void declare_srid(Command& command, std::string& srid) {
+  command.option("--srid", "stored|default|N", srid,
+                 "Relabel shapes; default gives 0 and 4326, as DMS does");
 }
 
 void declare_from(Command& command, Window& window) {

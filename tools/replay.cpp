@@ -5,10 +5,12 @@
 
 #include <absl/strings/str_join.h>
 
+#include "engine/metrics.hpp"
 #include "lsn/point.hpp"
 #include "tools/commands.hpp"
 #include "tools/common_options.hpp"
 #include "tools/console.hpp"
+#include "tools/follow_arguments.hpp"
 #include "tools/output_options.hpp"
 #include "tools/target_arguments.hpp"
 
@@ -157,6 +159,7 @@ ReplayOptions replay_options(const ReplayArguments& arguments) {
   options.follow = arguments.follow.apply();
   options.database_was_named = !arguments.input.source.database.empty();
   if (!arguments.metrics_file.empty()) {
+    refuse_to_replace_input("--metrics", arguments.metrics_file);
     options.report = [path = arguments.metrics_file](const TaskStatus& status) {
       write_metrics(path, status);
     };
@@ -233,8 +236,7 @@ void declare_mapping_options(Command& command, ReplayArguments& arguments) {
                  "AWS DMS task settings; other options override them");
   command.option("--target-schema", "NAME", arguments.target_schema,
                  "Put all tables in this schema");
-  command.option("--srid", "stored|default|N", arguments.options.srid,
-                 "Relabel shapes; default gives 0 and 4326, as DMS does");
+  declare_srid(command, arguments.options.srid);
   command.choice("--times", arguments.times, {"exact", "round"},
                  "Keep seventh digits and offsets in companion columns (default), or drop them");
   command.choice("--nul", arguments.nul, {"space", "remove", "symbol"},
