@@ -65,6 +65,9 @@ SourceOptions InputArguments::apply() const {
   std::ranges::for_each(source.paths, refuse_stray_time);
   set_memory_limit(parse_size(memory));
   if (!temp_dir.empty()) {
+    if (std::error_code ignored; !std::filesystem::is_directory(temp_dir, ignored)) {
+      throw UsageError("--temp-dir {} is not a folder", temp_dir);
+    }
     set_temp_folder(temp_dir);
   }
   console().set_verbose(verbose);

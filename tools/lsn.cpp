@@ -1,4 +1,5 @@
 #include <cstdio>
+#include <filesystem>
 #include <iostream>
 
 #include "base/json.hpp"
@@ -20,6 +21,15 @@ struct LsnArguments {
   std::string tool;
   bool json = false;
 };
+
+void refuse_swapped_arguments(const LsnArguments& arguments) {
+  std::error_code ignored;
+  const std::vector<std::string>& paths = arguments.input.source.paths;
+  if (std::filesystem::exists(arguments.subject, ignored) && !paths.empty() &&
+      !std::filesystem::exists(paths.back(), ignored)) {
+    throw UsageError("cannot find {}; the time or LSN comes first, and then the backups", paths.back());
+  }
+}
 
 // Answers the subject or, for "-", each line of standard input. A line that has no answer gets
 // one that says so, which keeps the output aligned with the input.
@@ -84,6 +94,7 @@ int run_lsn_convert(const LsnArguments& arguments) {
 
 template <class Parse, class Find>
 int answer_with_commits(const LsnArguments& arguments, Parse parse, Find find) {
+  refuse_swapped_arguments(arguments);
   if (arguments.subject != "-") {
     parse(unwrap_pasted(arguments.subject));  // a typing error must not wait for the index
   }
@@ -158,6 +169,7 @@ int run_lsn_start(LsnArguments arguments) {
   } else if (paths.empty() || arguments.subject.empty()) {
     throw UsageError("give a POINT and the backups, or --after-backup FILE; see --help");
   }
+  refuse_swapped_arguments(arguments);
   if (arguments.json && !arguments.tool.empty()) {
     throw UsageError("--for and --json exclude each other");
   }

@@ -48,6 +48,17 @@ class Usage(unittest.TestCase):
         self.assert_says("changes in --table Typo", "no table is named 'Typo'; ")
         self.assert_says("rows in --table dbo.*", "names 2, such as dbo.Products and dbo.Stores")
 
+    def test_a_wrong_table_to_leave_out(self) -> None:
+        for command in ("changes in", "rows in --table Orders"):
+            self.assert_says(f"{command} --exclude-table Typo", "'Typo' matches no table", status=0)
+
+    def test_the_backups_before_the_time(self) -> None:
+        for command in ("at", "start"):
+            self.assert_says(f"lsn {command} in 2026-03-14", "the time or LSN comes first")
+
+    def test_a_missing_folder_to_spill_to(self) -> None:
+        self.assert_says("changes in --temp-dir nowhere", "--temp-dir nowhere is not a folder")
+
     def test_filters_that_leave_nothing(self) -> None:
         self.assert_says("transactions in --login nobody", "no transaction passes", status=0)
 

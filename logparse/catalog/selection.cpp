@@ -109,10 +109,21 @@ bool Selection::selects(const Table& table, bool repeats_changes) {
     }
   }
   const bool wanted = included_.empty() ? !repeats_changes : named;
-  const bool excluded = std::ranges::any_of(excluded_, [&](const Pattern& pattern) {
-    return pattern.matches(table, pattern.exact_case);
-  });
+  bool excluded = false;
+  for (Pattern& pattern : excluded_) {
+    if (pattern.matches(table, pattern.exact_case)) {
+      excluded = pattern.matched = true;
+    }
+  }
   return wanted && !excluded && (!condition_ || condition_(table));
+}
+
+void Selection::warn_of_idle_exclusions(Observer& observer) const {
+  for (const Pattern& pattern : excluded_) {
+    if (!pattern.matched) {
+      observer.warn(fmt::format("--exclude-table '{}' matches no table so far", pattern.written));
+    }
+  }
 }
 
 void Selection::require_matches() const {

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "base/observer.hpp"
 #include "logparse/catalog/table.hpp"
 
 namespace trnkit {
@@ -23,6 +24,8 @@ class Selection {
   bool selects(const Table& table, bool repeats_changes);
 
   bool takes_all() const { return included_.empty() && !condition_; }
+
+  void warn_of_idle_exclusions(Observer& observer) const;
 
   // Throws UsageError for a name that no table has had so far.
   void require_matches() const;

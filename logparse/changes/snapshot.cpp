@@ -73,6 +73,7 @@ class Snapshot::State {
  public:
   State(ReplayRequest request, Lsn cut) : at_cut_(std::move(request), cut) {
     Catalog& catalog = at_cut_.database().catalog;
+    catalog.selection().warn_of_idle_exclusions(at_cut_.request().services.observer);
     if (!at_cut_.request().options.tables_may_be_gone) {
       catalog.selection().require_matches();
     }
