@@ -14,6 +14,7 @@
 #include <span>
 #include <string>
 
+#include "apply/change_run.hpp"
 #include "apply/target_options.hpp"
 #include "base/error.hpp"
 #include "logparse/changes/snapshot.hpp"
@@ -37,16 +38,6 @@ class ConnectionLost : public Error {
 class TaskBusy : public Error {
  public:
   using Error::Error;
-};
-
-// Whether a mapping added this column to tell of a row's last event, such as its commit time. In a
-// before image it says nothing of what the target holds.
-inline bool describes_event(const Column& column) { return column.id < 0; }
-
-// Consecutive changes of one batch, which a target may keep.
-struct ChangeRun {
-  std::shared_ptr<const ChangeBatch> batch;
-  std::span<const Change> changes;
 };
 
 // The parts [first_part, end_part) of a table: the unit in which a load commits and resumes.

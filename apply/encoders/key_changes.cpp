@@ -1,10 +1,12 @@
 #include "apply/encoders/key_changes.hpp"
 
 #include <algorithm>
+#include <map>
 
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
+#include "apply/columns.hpp"
 #include "apply/row_key.hpp"
 #include "logparse/rows/neutral_type.hpp"
 #include "logparse/rows/value.hpp"
@@ -240,19 +242,5 @@ KeyChangeSplitter::~KeyChangeSplitter() = default;
 
 ChangeRun KeyChangeSplitter::split(const ChangeRun& run) { return state_->split(run); }
 ChangeRun KeyChangeSplitter::finish() { return state_->finish(); }
-
-bool ends_transaction(const ChangeRun& run) {
-  const std::span<const Change> all = run.batch->changes;
-  const Change* next = run.changes.data() + run.changes.size();
-  if (run.changes.empty() || next == all.data() + all.size()) {
-    return run.batch->ends_at_commit && (all.empty() || !run.changes.empty());
-  }
-  return next->commit != run.changes.back().commit;
-}
-
-ChangeRun whole_run(ChangeBatch batch) {
-  auto shared = std::make_shared<const ChangeBatch>(std::move(batch));
-  return {shared, shared->changes};
-}
 
 }  // namespace trnkit

@@ -9,7 +9,7 @@
 
 #include <memory>
 
-#include "apply/target.hpp"
+#include "apply/change_run.hpp"
 
 namespace trnkit {
 
@@ -30,10 +30,5 @@ class KeyChangeSplitter {
   class State;
   std::unique_ptr<State> state_;
 };
-
-// Whether the transaction of a run's last change ends with it.
-bool ends_transaction(const ChangeRun& run);
-
-ChangeRun whole_run(ChangeBatch batch);
 
 }  // namespace trnkit

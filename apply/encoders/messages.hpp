@@ -8,6 +8,7 @@
 
 #include "apply/encoders/encoder.hpp"
 #include "apply/encoders/key_changes.hpp"
+#include "base/error.hpp"
 
 namespace trnkit {
 

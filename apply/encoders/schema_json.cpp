@@ -2,18 +2,13 @@
 
 #include <algorithm>
 
+#include "apply/columns.hpp"
 #include "apply/encoders/encoder.hpp"
 #include "apply/encoders/json_row.hpp"
 #include "logparse/rows/neutral_type.hpp"
 
 namespace trnkit {
 namespace {
-
-const Column* column_with_id(const Table& table, i32 id) {
-  const auto found = std::find_if(table.columns.begin(), table.columns.end(),
-                                  [id](const Column& column) { return column.id == id; });
-  return found == table.columns.end() ? nullptr : &*found;
-}
 
 std::string optional_member(std::string_view key, std::string_view text) {
   return text.empty() ? "" : fmt::format(R"(,"{}":{})", key, json_string(text));

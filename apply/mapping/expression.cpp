@@ -6,6 +6,7 @@
 #include <absl/strings/match.h>
 #include <sqlite3.h>
 
+#include "apply/mapping/plain_value.hpp"
 #include "base/error.hpp"
 #include "logparse/rows/neutral_type.hpp"
 #include "logparse/rows/value.hpp"
@@ -99,12 +100,9 @@ void Expression::bind(int at, const ColumnType& type, const Cell& cell) const {
     sqlite3_bind_int64(statement, at, read_integer(cell.bytes));
   } else if (kind == Neutral::binary) {
     sqlite3_bind_blob64(statement, at, cell.bytes.data(), cell.bytes.size(), SQLITE_TRANSIENT);
-  } else if (std::string text = to_text(type, cell.bytes); kind <= Neutral::float64) {
+  } else if (const std::string text = plain_text(type, cell.bytes); kind <= Neutral::float64) {
     sqlite3_bind_double(statement, at, std::strtod(text.c_str(), nullptr));
   } else {
-    if (kind == Neutral::timestamp || kind == Neutral::timestamp_offset) {
-      std::ranges::replace(text, 'T', ' ');
-    }
     sqlite3_bind_text64(statement, at, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
   }
 }

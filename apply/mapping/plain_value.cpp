@@ -8,13 +8,13 @@
 #include <absl/strings/numbers.h>
 #include <absl/time/time.h>
 
+#include "base/calendar.hpp"
 #include "logparse/rows/neutral_type.hpp"
 
 namespace trnkit {
 namespace {
 
 constexpr u32 kUtf8Text = 0x4d188;  // Latin1_General_100_CI_AS_SC_UTF8
-constexpr i32 kDaysBefore1970 = 719162;
 constexpr int kTickDigits = 7;
 constexpr i64 kLongestBounded = 8000;
 
@@ -81,7 +81,7 @@ void append_low_bytes(Buffer& out, i128 value, size_t count) {
 }
 
 bool append_plain_time(Buffer& out, const ColumnType& type, i128 ticks) {
-  ticks += i128{kDaysBefore1970} * DateTime::kTicksPerDay;
+  ticks += i128{kDayOf1970} * DateTime::kTicksPerDay;
   const i128 unit =
       type.id == SqlType::date ? DateTime::kTicksPerDay : ten_to_the(kTickDigits - type.scale);
   if (ticks < 0 || ticks % unit != 0) {
@@ -148,6 +148,15 @@ std::optional<ColumnType> type_for_dms_name(const std::string& name, i64 length,
     return with_width({name == "time" ? SqlType::time : SqlType::datetime2, 0, 0, digits});
   }
   return std::nullopt;
+}
+
+std::string plain_text(const ColumnType& type, ByteView bytes) {
+  const Neutral kind = neutral_type(type).kind;
+  std::string text = to_text(type, bytes);
+  if (kind == Neutral::timestamp || kind == Neutral::timestamp_offset) {
+    std::ranges::replace(text, 'T', ' ');
+  }
+  return text;
 }
 
 bool append_plain(Buffer& out, const ColumnType& type, std::string_view text) {

@@ -14,6 +14,9 @@ namespace trnkit {
 std::optional<ColumnType> type_for_dms_name(const std::string& name, i64 length, i64 precision,
                                             std::optional<i64> scale);
 
+// A value as mappings spell it: a timestamp has a space for its T.
+std::string plain_text(const ColumnType& type, ByteView bytes);
+
 // Appends the value that `text` spells, or for a binary type the text itself. False if the type
 // cannot hold exactly that.
 bool append_plain(Buffer& out, const ColumnType& type, std::string_view text);

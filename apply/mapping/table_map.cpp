@@ -7,8 +7,10 @@
 #include <unicode/locid.h>
 #include <unicode/unistr.h>
 
-#include "apply/sql/tuples.hpp"
-#include "apply/target.hpp"
+#include "apply/columns.hpp"
+#include "apply/row_key.hpp"
+#include "apply/row_text.hpp"
+#include "base/error.hpp"
 #include "logparse/rows/neutral_type.hpp"
 
 namespace trnkit {
@@ -295,7 +297,7 @@ void TableMap::append_converted(Buffer& out, size_t place, std::string_view text
   const Column& column = mapped_.columns[place];
   if (!append_plain(out, column.type, text)) {
     throw Error("column {}: the table mappings make it {}, which cannot hold '{}'", column.name,
-                to_string(column.type), text.substr(0, 200));
+                to_string(column.type), first_characters(text, kLongestShown));
   }
 }
 
@@ -305,11 +307,7 @@ void TableMap::convert(Buffer& out, size_t place, ByteView bytes) const {
   if (kind == Neutral::binary && mapped_.columns[place].type.id == SqlType::varbinary) {
     return append_converted(out, place, bytes.chars());
   }
-  std::string text = to_text(from, bytes);
-  if (kind == Neutral::timestamp || kind == Neutral::timestamp_offset) {
-    std::ranges::replace(text, 'T', ' ');
-  }
-  append_converted(out, place, text);
+  append_converted(out, place, plain_text(from, bytes));
 }
 
 void TableMap::attach(Buffer& out, std::span<const Cell> cells, const Change& change,

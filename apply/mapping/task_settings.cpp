@@ -128,7 +128,7 @@ void read_characters(SettingsObject& group, TaskSettings& settings) {
     };
     // A target of 0 removes the character.
     std::string target = character("TargetCharacterCodePoint");
-    std::erase(target, '\0');  // code point 0 stands for nothing
+    std::erase(target, '\0');
     settings.sql.values.replacements[character("SourceCharacterCodePoint")] = target;
   }
   if (group.object("CharacterSetSupport")) {

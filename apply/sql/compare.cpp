@@ -7,6 +7,8 @@
 #include <absl/hash/hash.h>
 #include <boost/sort/pdqsort/pdqsort.hpp>
 
+#include "apply/columns.hpp"
+#include "apply/row_text.hpp"
 #include "apply/sql/table_plan.hpp"
 
 namespace trnkit {
@@ -86,10 +88,9 @@ Digests digest_part(const SqlTable& table, const ChangeBatch& batch, const Targe
 }
 
 Digests digest_target(SqlDatabase& database, const SqlTable& table) {
-  constexpr size_t kMostWithoutKey = 4;
-  constexpr size_t kLongestLabel = 200;
   std::vector<size_t> labels = table.key.empty() ? table.all : table.key;
-  labels.resize(table.key.empty() ? std::min(labels.size(), kMostWithoutKey) : labels.size());
+  labels.resize(table.key.empty() ? std::min(labels.size(), kColumnsShownWithoutKey)
+                                  : labels.size());
   Digests digests;
   std::string label;
   database.read(table, labels, [&](Tuple fields) {
@@ -97,7 +98,7 @@ Digests digest_target(SqlDatabase& database, const SqlTable& table) {
     for (size_t i = 0; i < labels.size(); ++i) {
       const SqlField& text = fields[table.all.size() + i];
       label.append(i == 0 ? "" : ", ").append(table.columns[labels[i]].name).append("=");
-      label.append(text ? text->chars().substr(0, kLongestLabel) : "NULL");
+      label.append(text ? first_characters(text->chars(), kLongestShown) : "NULL");
     }
     digests.add(table, fields, label);
   });

@@ -4,6 +4,7 @@
 
 #include <absl/strings/str_join.h>
 
+#include "apply/columns.hpp"
 #include "apply/sql/table_plan.hpp"
 
 namespace trnkit {
@@ -95,12 +96,6 @@ bool keeps_values(const ColumnType& from, const ColumnType& to) {
          (a.kind == Neutral::binary && !b.padded && not_shorter) ||
          (a.kind == Neutral::string && !b.padded && not_shorter &&
           (unicode || (from.id == to.id && from.collation == to.collation)));
-}
-
-// Whether SQL Server gave a new column values that no event tells.
-bool is_filled_unseen(const Column& column) {
-  return !column.stored_default && (!column.nullable || column.identity || column.computed ||
-                                    column.type.id == SqlType::rowversion);
 }
 
 class AlterPlan {

@@ -10,7 +10,9 @@
 #include <absl/hash/hash.h>
 #include <boost/sort/pdqsort/pdqsort.hpp>
 
-#include "apply/sql/sql_table.hpp"
+#include "apply/columns.hpp"
+#include "apply/row_key.hpp"
+#include "base/error.hpp"
 #include "logparse/rows/neutral_type.hpp"
 #include "logparse/rows/value.hpp"
 

@@ -5,7 +5,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "apply/target.hpp"
+#include "apply/change_run.hpp"
 
 namespace trnkit {
 

@@ -4,15 +4,17 @@
 
 #include <absl/strings/str_replace.h>
 
+#include "apply/row_text.hpp"
 #include "apply/sql/wire_forms.hpp"
+#include "base/calendar.hpp"
 
 namespace trnkit {
 namespace {
 
 constexpr u32 kNullField = ~u32{0};
 constexpr size_t kLongestField = (size_t{1} << 30) - 1024;  // no SQL target takes more
-constexpr i32 kLastUnixDay = 2932896;                       // 9999-12-31
-constexpr i32 kDaysTo2000 = 10957;                          // PostgreSQL's epoch
+constexpr i32 kLastUnixDay = kLastDay - kDayOf1970;
+constexpr i32 kDaysTo2000 = 10957;  // PostgreSQL's epoch
 constexpr i64 kTicksPerMicrosecond = 10;
 
 template <class Write>
@@ -48,16 +50,6 @@ char* write_micro_time(char* out, const SqlColumn& column, const DateTime& time)
     *out++ = ' ';
   }
   return write_time(out, time.ticks, kDigits);
-}
-
-// Where the character after the first `count` of some UTF-8 starts.
-size_t after_characters(std::string_view text, size_t count) {
-  for (size_t at = 0; at < text.size(); ++at) {
-    if ((static_cast<u8>(text[at]) & 0xc0) != 0x80 && count-- == 0) {
-      return at;
-    }
-  }
-  return text.size();
 }
 
 RowRefused unstorable(const SqlColumn& column, std::string_view reason,
@@ -277,8 +269,9 @@ void TupleEncoder::enforce_limits(Buffer& out, size_t start, const SqlColumn& co
   if (column.most_length == 0 || text.size() <= column.most_length) {
     return;
   }
-  const size_t fits =
-      column.form == Form::bytes ? column.most_length : after_characters(text, column.most_length);
+  const size_t fits = column.form == Form::bytes
+                          ? column.most_length
+                          : first_characters(text, column.most_length).size();
   if (fits < text.size() && !values_.cut_long) {
     throw unstorable(column,
                      fmt::format("the value is longer than the target's {}; widen the column, or "
@@ -302,29 +295,6 @@ void TupleEncoder::require_no_companion(const SqlColumn& column, const Cell& cel
                                table_.source.columns[column.source].name,
                                brief_text(column.source_type, cell), column.name, column.type,
                                column.is_time_companion() ? ", or use --times round" : ""));
-}
-
-std::string brief_text(const ColumnType& type, const Cell& cell) {
-  constexpr size_t kLongest = 200;
-  if (cell.state != CellState::value && cell.state != CellState::cut) {
-    return "NULL";
-  }
-  const std::string text = absl::StrReplaceAll(to_text(type, cell.bytes), {{{"\0", 1}, "\\0"}});
-  const size_t end = after_characters(text, kLongest);
-  return text.substr(0, end) + (end < text.size() ? "..." : "");
-}
-
-std::string describe_row(const Table& table, std::span<const size_t> key,
-                         std::span<const Cell> cells) {
-  constexpr size_t kMostWithoutKey = 4;
-  const size_t count = key.empty() ? std::min(cells.size(), kMostWithoutKey) : key.size();
-  std::string text;
-  for (size_t i = 0; i < count; ++i) {
-    const size_t column = key.empty() ? i : key[i];
-    text += fmt::format("{}{}={}", i == 0 ? "" : ", ", table.columns[column].name,
-                        brief_text(table.columns[column].type, cells[column]));
-  }
-  return text;
 }
 
 }  // namespace trnkit

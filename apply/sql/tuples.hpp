@@ -81,11 +81,4 @@ class TupleEncoder {
   Buffer scratch_;
 };
 
-// A value for people, cut short if it is long.
-std::string brief_text(const ColumnType& type, const Cell& cell);
-
-// "Id=5, Line=2": a row's key, or its first columns if it has none.
-std::string describe_row(const Table& table, std::span<const size_t> key,
-                         std::span<const Cell> cells);
-
 }  // namespace trnkit

@@ -5,6 +5,7 @@
 
 #include "apply/encoders/encoder.hpp"
 #include "apply/ledger.hpp"
+#include "apply/row_text.hpp"
 
 namespace trnkit {
 namespace {

@@ -2,16 +2,12 @@
 
 #include <algorithm>
 
+#include "apply/columns.hpp"
 #include "apply/tsql/literal.hpp"
 #include "base/error.hpp"
 
 namespace trnkit::tsql {
 namespace {
-
-const Column* column_with_id(const Table& table, i32 id) {
-  const auto found = std::ranges::find(table.columns, id, &Column::id);
-  return found == table.columns.end() ? nullptr : &*found;
-}
 
 std::string type_and_nullability(const Column& column) {
   const bool is_clr = column.type.id == SqlType::clr;
