@@ -113,7 +113,6 @@ struct SqlTable {
 
   // Companions that a table made by others lacks. A value that needs one cannot be stored.
   std::vector<SqlColumn> absent;
-  bool has_key_index = false;       // the target has a unique index within `key`
   bool unique_only_by_key = false;  // the target's one unique index is `key`
 
   // The columns that a row for this action carries.
