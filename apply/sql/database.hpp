@@ -19,7 +19,8 @@ struct Dialect {
   std::string database;       // without schemas: the one whose tables keep their bare names
   std::string table_options;  // what ends CREATE TABLE
   std::vector<std::string> reserved_columns;
-  size_t most_tables = ~size_t{0};  // that one transaction should write to
+  size_t most_tables = ~size_t{0};         // that one transaction should write to
+  size_t longest_statement = 999'000'000;  // in bytes
 
   bool has_schemas() const { return product == Product::postgresql; }
   bool commits_at_ddl() const { return product == Product::mysql; }

@@ -6,10 +6,11 @@
 #include "apply/mapping/plain_value.hpp"
 #include "apply/mapping/rules.hpp"
 #include "apply/mapping/task_settings.hpp"
+#include "apply/sql/database.hpp"
 #include "apply/sql/dry_run.hpp"
 #include "apply/sql/pending.hpp"
 #include "apply/sql/wire_forms.hpp"
-#include "apply/targets/mysql/connection.hpp"
+#include "apply/targets/mysql/url.hpp"
 
 namespace trnkit {
 namespace {

@@ -1,27 +1,13 @@
 // A connection to MySQL or MariaDB whose failures are our exceptions.
 #pragma once
 
-#include <map>
-
 #include "apply/sql/database.hpp"
 #include "apply/sql/watchdog.hpp"
+#include "apply/targets/mysql/url.hpp"
 
 struct st_mysql;
 
 namespace trnkit {
-
-// mysql://USER:PASSWORD@HOST:PORT/DATABASE?NAME=VALUE
-struct MysqlUrl {
-  // Throws UsageError, which never quotes the URL.
-  explicit MysqlUrl(std::string_view url);
-
-  std::string user;
-  std::optional<std::string> password;
-  std::string host;
-  unsigned port = 0;
-  std::string database;
-  std::map<std::string, std::string> parameters;
-};
 
 class MysqlConnection {
  public:

@@ -1,78 +1,20 @@
-// MySQL and MariaDB: many rows to a statement, in strict mode. LOAD DATA LOCAL would turn errors
-// into warnings, and servers disable it by default.
+// MySQL and MariaDB: the settings of a connection, its locks, and what its catalog says.
 //
 // Shapes travel in the server's own format, which has x first under every SRID. So MySQL's
 // latitude-first reading of WKT for SRID 4326 plays no part.
 #include <algorithm>
 #include <charconv>
 
-#include <absl/cleanup/cleanup.h>
 #include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
 
 #include "apply/ledger.hpp"
 #include "apply/sql/wire_forms.hpp"
-#include "apply/targets/mysql/connection.hpp"
+#include "apply/targets/mysql/row_writer.hpp"
 #include "apply/targets/mysql/types.hpp"
 
 namespace trnkit {
 namespace {
-
-constexpr size_t kStatementBytes = 512 << 10;
-constexpr size_t kQueueBytes = 64 << 10;
-constexpr size_t kPacketSlack = 4096;
-
-void append_quoted(Buffer& out, ByteView text) {
-  char* at = out.room(2 * text.size() + 2);
-  *at++ = '\'';
-  for (const u8 byte : text) {
-    if (byte == '\'' || byte == '\\' || byte == 0) [[unlikely]] {
-      *at++ = '\\';
-    }
-    *at++ = byte == 0 ? '0' : static_cast<char>(byte);
-  }
-  *at++ = '\'';
-  out.advance_to(at);
-}
-
-// Numbers go unquoted: a quoted one would be compared as a double.
-enum class Spelling : u8 { number, text, binary };
-
-Spelling spelling_of(const SqlColumn& column) {
-  if (column.form == Form::bytes || column.form == Form::mysql_shape) {
-    return Spelling::binary;
-  }
-  const std::string& type = column.found_type.empty() ? column.type : column.found_type;
-  const bool holds_numbers = type.find("int") != std::string::npos || type.starts_with("decimal") ||
-                             type.starts_with("float") || type.starts_with("double");
-  return holds_numbers && column.holds_number() ? Spelling::number : Spelling::text;
-}
-
-void append_literal(Buffer& out, Spelling spelling, const SqlField& field) {
-  if (!field) {
-    out.append("NULL");
-  } else if (spelling == Spelling::number) {
-    out.append(*field);
-  } else {
-    out.append(spelling == Spelling::binary ? "_binary" : "");
-    append_quoted(out, *field);
-  }
-}
-
-// SQL that is head, a piece for each row with separators between, and tail. In a piece, NUL and
-// then two bytes stand for that field of the tuple; no name can hold NUL.
-struct MysqlPattern {
-  std::string head;
-  std::string piece;
-  std::string separator;
-  std::string tail;
-  size_t most_rows = ~size_t{0};
-  bool is_upsert = false;
-
-  static std::string field(size_t index) {
-    return {'\0', static_cast<char>(index & 0xff), static_cast<char>(index >> 8)};
-  }
-};
 
 // For RENAME COLUMN, the collations, and an upsert's alias.
 void require_version(const std::string& text, bool mariadb) {
@@ -88,10 +30,25 @@ void require_version(const std::string& text, bool mariadb) {
   }
 }
 
+// From the server's spelling to ours. The new fields lie in `texts`.
+void respell_floats(const SqlTable& table, std::span<SqlField> fields, std::span<Buffer> texts) {
+  for (const size_t i : table.all) {
+    if (fields[i] && table.columns[i].form == Form::float_text) {
+      const std::string_view text = fields[i]->chars();
+      double value = 0;
+      std::from_chars(text.data(), text.data() + text.size(), value);
+      texts[i].clear();
+      append_double_text(texts[i], value);
+      fields[i] = texts[i].view();
+    }
+  }
+}
+
 class MysqlDatabase : public SqlDatabase {
  public:
   MysqlDatabase(const MysqlUrl& url, const SqlAccess& access)
       : connection_(url, access.timeout_seconds) {
+    constexpr size_t kPacketSlack = 4096;
     connection_.allow_long_statements();
     const SqlRow facts =
         rows_of("SELECT version(), @@lower_case_table_names, @@max_allowed_packet")[0];
@@ -99,7 +56,6 @@ class MysqlDatabase : public SqlDatabase {
     require_version(facts[0], mariadb);
     // Under these, neither case, accents nor trailing spaces make two keys equal.
     const std::string collation = mariadb ? "utf8mb4_nopad_bin" : "utf8mb4_0900_bin";
-    largest_packet_ = std::stoull(facts[2]);
     dialect_ = {
         .product = Product::mysql,
         .quote = '`',
@@ -108,7 +64,8 @@ class MysqlDatabase : public SqlDatabase {
         .database = url.database,
         .table_options =
             " ENGINE=InnoDB ROW_FORMAT=DYNAMIC DEFAULT CHARSET=utf8mb4 COLLATE=" + collation,
-        .reserved_columns = {"db_row_id", "db_trx_id", "db_roll_ptr", "fts_doc_id"}};
+        .reserved_columns = {"db_row_id", "db_trx_id", "db_roll_ptr", "fts_doc_id"},
+        .longest_statement = std::stoull(facts[2]) - kPacketSlack};
     rows_of(fmt::format(
         "SET NAMES utf8mb4 COLLATE {0}, sql_mode = 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,"
         "NO_ENGINE_SUBSTITUTION,PAD_CHAR_TO_FULL_LENGTH', time_zone = '+00:00', foreign_key_checks "
@@ -119,15 +76,14 @@ class MysqlDatabase : public SqlDatabase {
         collation, access.timeout_seconds));
     rows_of(access.to_write ? "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ"
                             : "SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY");
-    upsert_ = mariadb ? "@ = VALUES(@)" : "@ = trnkit_new.@";
-    upsert_alias_ = mariadb ? "" : " AS trnkit_new";
+    writer_.emplace(connection_, dialect_, mariadb);
   }
 
   std::vector<SqlRow> query(const std::string& sql) override { return rows_of(sql); }
 
   std::string literal(std::string_view text) override {
     Buffer quoted;
-    append_quoted(quoted, text);
+    append_mysql_string(quoted, text);
     return std::string(quoted.chars());
   }
 
@@ -199,27 +155,9 @@ class MysqlDatabase : public SqlDatabase {
   }
 
   u64 write(const SqlTable& table, Action action, size_t rows, const ChunkSource& tuples) override {
-    constexpr size_t kFewestToUpsert = 8;
-    if (action == Action::update && rows >= kFewestToUpsert && table.unique_only_by_key) {
-      MysqlPattern upsert = insert_pattern(table);
-      upsert.tail = fmt::format("{} ON DUPLICATE KEY UPDATE {}", upsert_alias_,
-                                dialect_.list(table, updated_columns(table), upsert_));
-      upsert.is_upsert = true;
-      return run(table, action, upsert, tuples);
-    }
-    return run(table, action, pattern_for(table, action), tuples);
+    return writer_->write(table, action, rows, tuples);
   }
-
-  void write_ahead(const std::function<void()>& writes) override {
-    const absl::Cleanup forget = [this] {
-      writes_ahead_ = false;
-      queue_.clear();
-      claimed_ = 0;
-    };
-    writes_ahead_ = true;
-    writes();
-    check_claims();
-  }
+  void write_ahead(const std::function<void()>& writes) override { writer_->write_ahead(writes); }
 
   void read(const SqlTable& table, std::span<const size_t> labels,
             const std::function<void(Tuple)>& visit) override {
@@ -228,7 +166,7 @@ class MysqlDatabase : public SqlDatabase {
       list += dialect_.list(table, {&i, 1}, in_our_form(table.columns[i])) + ", ";
     }
     for (const size_t i : labels) {
-      const bool binary = spelling_of(table.columns[i]) == Spelling::binary;
+      const bool binary = is_mysql_binary(table.columns[i]);
       list += dialect_.list(table, {&i, 1}, binary ? "concat('0x', hex(left(@, 99))), " : "@, ");
     }
     std::vector<Buffer> floats(table.all.size());
@@ -236,16 +174,7 @@ class MysqlDatabase : public SqlDatabase {
     connection_.query(fmt::format("SELECT {}1 FROM {}", list, dialect_.quoted(table.name)),
                       [&](Tuple found) {
                         fields.assign(found.begin(), found.end());
-                        for (const size_t i : table.all) {
-                          if (fields[i] && table.columns[i].form == Form::float_text) {
-                            const std::string_view text = fields[i]->chars();
-                            double value = 0;
-                            std::from_chars(text.data(), text.data() + text.size(), value);
-                            floats[i].clear();
-                            append_double_text(floats[i], value);
-                            fields[i] = floats[i].view();
-                          }
-                        }
+                        respell_floats(table, fields, floats);
                         visit(fields);
                       });
   }
@@ -341,131 +270,8 @@ class MysqlDatabase : public SqlDatabase {
     return column.form == Form::float_text ? "@ + 0e0" : "@";
   }
 
-  MysqlPattern insert_pattern(const SqlTable& table) const {
-    std::string values;
-    for (const size_t i : table.all) {
-      values += (i == 0 ? "(" : ",") + MysqlPattern::field(i);
-    }
-    return {.head = fmt::format("INSERT INTO {} ({}) VALUES ", dialect_.quoted(table.name),
-                                dialect_.list(table, table.all)),
-            .piece = values + ")",
-            .separator = ","};
-  }
-
-  MysqlPattern pattern_for(const SqlTable& table, Action action) const {
-    const std::string name = dialect_.quoted(table.name);
-    if (action == Action::insert) {
-      return insert_pattern(table);
-    }
-    if (action == Action::remove && table.key.size() == 1) {
-      // With a longer list, both servers' optimisers give up on the index.
-      constexpr size_t kLongestList = 999;
-      return {fmt::format("DELETE FROM {} WHERE {} IN (", name, dialect_.list(table, table.key)),
-              MysqlPattern::field(0), ",", ")", kLongestList};
-    }
-    if (action == Action::update || !table.key.empty()) {
-      return {.piece = row_statement(dialect_, table, action, MysqlPattern::field),
-              .separator = ";"};
-    }
-    std::string match;
-    for (const size_t i : table.all) {
-      const SqlColumn& column = table.columns[i];
-      const std::string exact = column.form == Form::mysql_shape ? "CAST(@ AS binary)" : "@";
-      match += (i == 0 ? "" : " AND ") + dialect_.list(table, {&i, 1}, exact) + " <=> " +
-               MysqlPattern::field(i);
-      // The column's own collation may ignore case or trailing spaces.
-      if (column.form == Form::string) {
-        match +=
-            dialect_.list(table, {&i, 1}, " AND CAST(CONVERT(@ USING utf8mb4) AS binary) <=> ") +
-            "CAST(" + MysqlPattern::field(i) + " AS binary)";
-      }
-    }
-    return {.piece = fmt::format("DELETE FROM {} WHERE {} LIMIT 1", name, match), .separator = ";"};
-  }
-
-  u64 run(const SqlTable& table, Action action, const MysqlPattern& pattern,
-          const ChunkSource& tuples) {
-    std::vector<Spelling> spellings;
-    for (const size_t i : table.columns_for(action)) {
-      spellings.push_back(spelling_of(table.columns[i]));
-    }
-    u64 found = 0;
-    Buffer sql;
-    Buffer row;
-    size_t listed = 0;
-    const auto send = [&] {
-      if (!sql.empty()) {
-        sql.append(pattern.tail);
-        found += submit(sql.chars(), listed, pattern.is_upsert);
-        sql.clear();
-        listed = 0;
-      }
-    };
-    const size_t room = largest_packet_ - kPacketSlack - pattern.head.size() - pattern.tail.size();
-    for_each_tuple(tuples, [&](Tuple fields) {
-      row.clear();
-      append_piece(row, pattern.piece, spellings, fields);
-      if (row.size() > room) {
-        throw RowRefused(RowRefused::Cause::too_long,
-                         fmt::format("the row takes {} bytes; raise the server's "
-                                     "max_allowed_packet of {}, or use --lob limit:SIZE",
-                                     row.size(), largest_packet_));
-      }
-      if (sql.size() + row.size() > std::min(room, kStatementBytes) ||
-          listed == pattern.most_rows) {
-        send();
-      }
-      sql.append(sql.empty() ? pattern.head : pattern.separator);
-      sql.append(row.view());
-      ++listed;
-    });
-    send();
-    return found;
-  }
-
-  // Gives how many of their rows the statements found.
-  u64 submit(std::string_view sql, size_t rows, bool is_upsert) {
-    const size_t room = std::min(kQueueBytes, largest_packet_ - kPacketSlack);
-    if (is_upsert || queue_.size() + sql.size() >= room) {
-      check_claims();
-    }
-    if (writes_ahead_ && !is_upsert && sql.size() < room) {
-      queue_.append(queue_.empty() ? "" : ";").append(sql);
-      claimed_ += rows;
-      return rows;
-    }
-    // An upsert counts 2 for a row that it changes, but 1 both for a new and an equal one.
-    const u64 affected = connection_.modify(sql).rows;
-    return is_upsert ? connection_.duplicates().value_or(affected / 2) : affected;
-  }
-
-  void check_claims() {
-    if (!queue_.empty()) {
-      const u64 claimed = std::exchange(claimed_, 0);
-      connection_.modify(std::exchange(queue_, {})).require(claimed);
-    }
-  }
-
-  static void append_piece(Buffer& out, std::string_view piece, std::span<const Spelling> spellings,
-                           Tuple fields) {
-    for (size_t at = 0; at < piece.size(); ++at) {
-      if (piece[at] != '\0') {
-        out.push_back(piece[at]);
-        continue;
-      }
-      const size_t field = ByteView(piece).get<u16>(at + 1);
-      append_literal(out, spellings[field], fields[field]);
-      at += sizeof(u16);
-    }
-  }
-
   MysqlConnection connection_;
-  size_t largest_packet_ = 0;
-  bool writes_ahead_ = false;
-  std::string queue_;  // statements that are not sent yet
-  u64 claimed_ = 0;    // their rows
-  std::string upsert_;
-  std::string upsert_alias_;
+  std::optional<MysqlRowWriter> writer_;
 };
 
 }  // namespace
