@@ -2,7 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
+import os
+import socket
+import stat
+
+
+def answer_at_once(brokers: str) -> None:
+    """Sets TCP_NODELAY, as Kafka does. Without it, an answer that follows another waits 40 ms."""
+    addresses = [("127.0.0.1", int(broker.split(":")[1])) for broker in brokers.split(",")]
+    for descriptor in map(int, os.listdir("/proc/self/fd")):
+        with contextlib.suppress(OSError):
+            if stat.S_ISSOCK(os.fstat(descriptor).st_mode):
+                with socket.socket(fileno=os.dup(descriptor)) as listener:
+                    if listener.getsockname() in addresses:
+                        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
 
 
 class MockCluster:
@@ -19,6 +34,7 @@ class MockCluster:
         self.cluster = ctypes.c_void_p(self.library.rd_kafka_mock_cluster_new(self.client, 2))
         self.brokers = str(self.library.rd_kafka_mock_cluster_bootstraps(self.cluster).decode())
         self.url = f"kafka://{self.brokers}"
+        answer_at_once(self.brokers)
         return self
 
     def __exit__(self, *ignored: object) -> None:
