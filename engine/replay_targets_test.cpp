@@ -341,6 +341,19 @@ TEST_P(Targets, AValueThatDoesNotFitNamesTheWayOn) {
   EXPECT_THAT(failure(), HasSubstr("column d"));
 }
 
+TEST_P(Targets, ADatabaseThatCountsBytesCutsNoText) {
+  if (!is("postgresql")) {
+    GTEST_SKIP() << "only PostgreSQL has SQL_ASCII";
+  }
+  const std::string name = options.target.url.substr(options.target.url.rfind('/') + 1) + "_ascii";
+  sql("CREATE DATABASE " + name + " ENCODING SQL_ASCII LOCALE 'C' TEMPLATE template0");
+  options.target.url += "_ascii";
+  start_with({"a"}, "nvarchar(4)");
+  commit([](auto& tx) { tx.insert("dbo.t", {2, "éééé"}); });
+  catch_up();
+  EXPECT_EQ(rows_of_t(), "1|a;2|éééé");
+}
+
 TEST_P(Targets, NulInTextIsKeptOrRefused) {
   start_with({std::string("a\0b", 3)});
   if (is("postgresql")) {

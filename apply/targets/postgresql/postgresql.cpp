@@ -18,7 +18,7 @@ class PgDatabase : public SqlDatabase {
     const SqlRow facts = connection_.query(
         "SELECT current_setting('max_identifier_length'), current_user, "
         "current_setting('server_version_num'), current_setting('max_connections')::bigint * "
-        "current_setting('max_locks_per_transaction')::int")[0];
+        "current_setting('max_locks_per_transaction')::int, getdatabaseencoding()")[0];
     const int version = std::stoi(facts[2]) / 10000;
     if (version < 12) {
       throw UsageError("PostgreSQL {} is too old; it takes 12 or later", version);
@@ -28,6 +28,7 @@ class PgDatabase : public SqlDatabase {
                 .reserved_columns = {"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"},
                 .most_tables = std::stoul(facts[3]) / kLocksPerTable};
     user_ = facts[1];
+    counts_bytes_ = facts[4] == "SQL_ASCII";
     configure(version, access);
   }
 
@@ -43,6 +44,9 @@ class PgDatabase : public SqlDatabase {
     if (type.kind == Neutral::geometry || type.kind == Neutral::geography) {
       // PostGIS's geography has no curves, and changes SRIDs and coordinates that it dislikes.
       return {geometry_type(), geometry_type() == "text" ? Form::text : Form::ewkb};
+    }
+    if (type.kind == Neutral::string && counts_bytes_) {
+      return {"text", Form::string};
     }
     return pg_type(type);
   }
@@ -178,6 +182,7 @@ class PgDatabase : public SqlDatabase {
   PgConnection connection_;
   PgRowWriter writer_{connection_, dialect_};
   std::string user_;
+  bool counts_bytes_ = false;  // for the length of a varchar, to which a cast would cut
   bool triggers_off_ = false;
   std::string geometry_type_;
 };
