@@ -354,6 +354,25 @@ TEST_P(Targets, ADatabaseThatCountsBytesCutsNoText) {
   EXPECT_EQ(rows_of_t(), "1|a;2|éééé");
 }
 
+TEST_P(Targets, TextDoesNotGoIntoAColumnThatReadsItAsANumber) {
+  start_with({"007"});
+  sql("CREATE TABLE t (id int PRIMARY KEY, v int)");
+  EXPECT_THAT(failure(), HasSubstr("column v is"));
+}
+
+TEST_P(Targets, MysqlsCharDropsNoTrailingSpace) {
+  if (!is_mysql()) {
+    GTEST_SKIP() << "only MySQL drops them";
+  }
+  start_with({"a"});
+  sql("CREATE TABLE t (id int PRIMARY KEY, v char(20))");
+  run();
+  EXPECT_EQ(differences(), "");
+  commit([](auto& tx) { tx.insert("dbo.t", {2, "b "}); });
+  db().log_backup();
+  EXPECT_THAT(failure(), AllOf(HasSubstr("id=2"), HasSubstr("trailing spaces")));
+}
+
 TEST_P(Targets, NulInTextIsKeptOrRefused) {
   start_with({std::string("a\0b", 3)});
   if (is("postgresql")) {

@@ -76,6 +76,7 @@ struct SqlColumn {
   std::string found_type;
   u32 most_length = 0;                // characters, or bytes of binary values; 0 without a limit
   std::optional<u8> fraction_digits;  // of a text form; the target would round more in silence
+  bool drops_spaces = false;          // at the end of a value
 
   bool is_time_companion() const {
     return form == Form::seventh_digit || form == Form::zone_offset;

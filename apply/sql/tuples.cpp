@@ -266,6 +266,10 @@ void TupleEncoder::enforce_limits(Buffer& out, size_t start, const SqlColumn& co
     throw unstorable(column, fmt::format("{} would be rounded in a column of type {}; make it {}",
                                          text, column.found_type, column.type));
   }
+  if (column.drops_spaces && text.ends_with(' ')) {
+    throw unstorable(column, fmt::format("a column of type {} drops trailing spaces; make it {}",
+                                         column.found_type, column.type));
+  }
   if (column.most_length == 0 || text.size() <= column.most_length) {
     return;
   }

@@ -267,6 +267,9 @@ class MysqlDatabase : public SqlDatabase {
         (column.fraction_digits && type.kind == Neutral::decimal)) {
       return fmt::format("CAST(@ AS decimal(65,{}))", column.companion ? 0 : type.scale);
     }
+    if (column.drops_spaces) {
+      return "rtrim(@)";
+    }
     return column.form == Form::float_text ? "@ + 0e0" : "@";
   }
 

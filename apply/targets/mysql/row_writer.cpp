@@ -93,13 +93,16 @@ MysqlPattern pattern_for(const Dialect& dialect, const SqlTable& table, Action a
   std::string match;
   for (const size_t i : table.all) {
     const SqlColumn& column = table.columns[i];
-    const std::string exact = column.form == Form::mysql_shape ? "CAST(@ AS binary)" : "@";
-    match += (i == 0 ? "" : " AND ") + dialect.list(table, {&i, 1}, exact) + " <=> " +
-             MysqlPattern::field(i);
+    const std::string value = column.form == Form::mysql_shape ? "CAST(@ AS binary)"
+                              : column.drops_spaces            ? "rtrim(@)"
+                                                               : "@";
+    const std::string stored = dialect.list(table, {&i, 1}, value);
+    const std::string field = MysqlPattern::field(i);
+    match += fmt::format("{}{} <=> {}", i == 0 ? "" : " AND ", stored, field);
     // The column's own collation may ignore case or trailing spaces.
     if (column.form == Form::string) {
-      match += dialect.list(table, {&i, 1}, " AND CAST(CONVERT(@ USING utf8mb4) AS binary) <=> ") +
-               "CAST(" + MysqlPattern::field(i) + " AS binary)";
+      match += fmt::format(" AND CAST(CONVERT({} USING utf8mb4) AS binary) <=> CAST({} AS binary)",
+                           stored, field);
     }
   }
   return {.piece = fmt::format("DELETE FROM {} WHERE {} LIMIT 1", name, match), .separator = ";"};

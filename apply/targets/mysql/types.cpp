@@ -154,7 +154,8 @@ void fit_to_mysql(SqlTable& table) {
   }
 }
 
-// Strict mode refuses most of what does not fit, but rounds fractions without a word.
+// Strict mode refuses most of what does not fit, but without a word it rounds fractions, reads
+// text as a number or a date, and drops the spaces at the end of a char.
 void adapt_to_mysql(SqlColumn& column, const FoundColumn& found) {
   if (found.type == column.type) {
     return;
@@ -169,6 +170,7 @@ void adapt_to_mysql(SqlColumn& column, const FoundColumn& found) {
     column.most_length = first;
     column.form = column.form == Form::mysql_shape ? Form::text : column.form;
     const NeutralType source = neutral_type(column.source_type);
+    column.drops_spaces = base == "char" && !source.padded;
     fits = base != "binary" || (source.padded && source.length == first);
     fits &= is_bytes || column.form != Form::bytes;
   } else if (column.form == Form::micro_time) {
@@ -180,6 +182,9 @@ void adapt_to_mysql(SqlColumn& column, const FoundColumn& found) {
   } else if (column.holds_number()) {
     column.fraction_digits = base == "decimal" ? second : 0;
     fits = base == "decimal" || base.ends_with("int");
+  } else {
+    fits = column.form == Form::mysql_shape ||
+           (column.form != Form::bytes && (base == "uuid" || base == "json" || base == "enum"));
   }
   if (!fits) {
     throw Error("column {} is {}, where MySQL would change its values; make it {}", column.name,
