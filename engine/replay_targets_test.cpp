@@ -1,4 +1,6 @@
 // What must hold on every SQL target, against real servers.
+#include <absl/cleanup/cleanup.h>
+
 #include "engine/replay_test.hpp"
 
 namespace trnkit {
@@ -371,6 +373,32 @@ TEST_P(Targets, MysqlsCharDropsNoTrailingSpace) {
   commit([](auto& tx) { tx.insert("dbo.t", {2, "b "}); });
   db().log_backup();
   EXPECT_THAT(failure(), AllOf(HasSubstr("id=2"), HasSubstr("trailing spaces")));
+}
+
+TEST_P(Targets, ALongComplaintIsLoggedInWholeCharacters) {
+  std::string text;
+  for (int i = 0; i < 400; ++i) {
+    text += "é";
+  }
+  start_with({text, text}, "nvarchar(400)");
+  sql("CREATE TABLE t (id int PRIMARY KEY, v varchar(400) UNIQUE)" +
+      pick("", "", " CHARSET utf8mb4"));
+  options.settings.sql.errors.insert = OnError::log;
+  EXPECT_EQ(run().rejected_rows(), 1);
+}
+
+TEST_P(Targets, ARowBeyondMysqlsPacketIsLoggedWithoutItsValues) {
+  if (!is_mysql()) {
+    GTEST_SKIP() << "the others take nearly 1 GB";
+  }
+  start_with({"a", std::string(100'000, 'b')}, "varchar(max)");
+  options.settings.sql.errors.too_long = OnError::log;
+  options.settings.retry_seconds = 0;
+  sql("SET GLOBAL max_allowed_packet = 65536");
+  const absl::Cleanup restore = [&] { sql("SET GLOBAL max_allowed_packet = DEFAULT"); };
+  run();
+  EXPECT_EQ(rows_of_t(), "1|a");
+  EXPECT_EQ(sql("SELECT row_key, row_data FROM trnkit_exceptions"), "id=2|");
 }
 
 TEST_P(Targets, NulInTextIsKeptOrRefused) {

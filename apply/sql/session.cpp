@@ -127,16 +127,21 @@ void SqlSession::store(const Ledger& updates) {
   }
 }
 
+// A row that is too long for the target is too long for this statement too.
 void SqlSession::reject(const Rejection& rejection) {
-  std::string values = task_literal_;
-  for (const std::string& text : {rejection.table, to_string(rejection.commit), rejection.operation,
-                                  rejection.key, rejection.row, rejection.error}) {
-    values += ", " + database_->literal(text);
-  }
-  execute(fmt::format(
-      "INSERT INTO {} (task, table_name, commit_lsn, operation, row_key, row_data, error) "
-      "VALUES ({})",
-      kExceptionsTable, values));
+  const auto insert_with = [&](const std::string& row) {
+    std::string values = task_literal_;
+    for (const std::string& text : {rejection.table, to_string(rejection.commit),
+                                    rejection.operation, rejection.key, row, rejection.error}) {
+      values += ", " + database_->literal(text);
+    }
+    return fmt::format(
+        "INSERT INTO {} (task, table_name, commit_lsn, operation, row_key, row_data, error) "
+        "VALUES ({})",
+        kExceptionsTable, values);
+  };
+  const std::string whole = insert_with(rejection.row);
+  execute(whole.size() <= dialect().longest_statement ? whole : insert_with(""));
 }
 
 void SqlSession::forget_rejections(const std::string& table) {

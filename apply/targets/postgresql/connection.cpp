@@ -2,6 +2,8 @@
 
 #include <absl/strings/ascii.h>
 
+#include "apply/row_text.hpp"
+
 namespace trnkit {
 namespace {
 
@@ -83,8 +85,10 @@ bool PgConnection::end_copy(const char* complaint) {
 
 PgConnection::Result PgConnection::checked(PGresult* result) {
   using Cause = RowRefused::Cause;
+  constexpr size_t kLongestDetail = 300;
   Result owned(result);
-  if (result != nullptr && PQresultStatus(result) != PGRES_FATAL_ERROR) {
+  const ExecStatusType status = PQresultStatus(result);  // fatal for null
+  if (status != PGRES_FATAL_ERROR && status != PGRES_BAD_RESPONSE) {
     return owned;
   }
   const auto field = [&](int code) { return trimmed(PQresultErrorField(result, code)); };
@@ -92,7 +96,8 @@ PgConnection::Result PgConnection::checked(PGresult* result) {
   std::string message = field(PG_DIAG_MESSAGE_PRIMARY);
   message = message.empty() ? trimmed(PQerrorMessage(connection_.get())) : message;
   if (!field(PG_DIAG_MESSAGE_DETAIL).empty()) {
-    message += " (" + field(PG_DIAG_MESSAGE_DETAIL).substr(0, 300) + ")";
+    message +=
+        fmt::format(" ({})", first_characters(field(PG_DIAG_MESSAGE_DETAIL), kLongestDetail));
   }
   // No state is libpq's own error; 08 is the connection, 57P a shutdown, 40 a deadlock, and 55P03 a
   // lock that did not come.
