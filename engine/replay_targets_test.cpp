@@ -401,6 +401,57 @@ TEST_P(Targets, ARowBeyondMysqlsPacketIsLoggedWithoutItsValues) {
   EXPECT_EQ(sql("SELECT row_key, row_data FROM trnkit_exceptions"), "id=2|");
 }
 
+// With their seventh digits these are 34 columns; PostgreSQL indexes 32, and MySQL 16.
+TEST_P(Targets, AKeyCanHaveMoreColumnsThanAnIndex) {
+  testdata::TableDef table = {.name = "dbo.t"};
+  for (int i = 0; i < 17; ++i) {
+    table.key.push_back(fmt::format("c{}", i));
+    table.columns.push_back({table.key.back(), "time(7)", false});
+  }
+  db().create_table(table);
+  testdata::Row row(17, "01:00:00.0000000");
+  commit([&](auto& tx) {
+    tx.insert("dbo.t", row);
+    row.back() = "01:00:00.0000001";
+    tx.insert("dbo.t", row);
+  });
+  db().full_backup();
+  commit([](auto& tx) { tx.remove("dbo.t", 0); });
+  catch_up();
+  EXPECT_EQ(sql("SELECT count(*) FROM t"), "1");
+  EXPECT_EQ(differences(), "");
+}
+
+// SQLite nests expressions 1,000 deep, and InnoDB takes 1,017 columns.
+TEST_P(Targets, ARowOfAThousandColumnsIsFoundWithoutAKey) {
+  testdata::TableDef table = {.name = "dbo.t"};
+  for (int i = 0; i < 1017; ++i) {
+    table.columns.push_back({fmt::format("c{}", i), "tinyint"});
+  }
+  db().create_table(table);
+  commit([](auto& tx) {
+    tx.insert("dbo.t", testdata::Row(1017, 1));
+    tx.insert("dbo.t", testdata::Row(1017, 2));
+  });
+  db().full_backup();
+  commit([](auto& tx) { tx.remove("dbo.t", 0); });
+  catch_up();
+  EXPECT_EQ(sql("SELECT c1016 FROM t"), "2");
+}
+
+// In the name of MySQL's file, each of these characters takes five of 255 bytes.
+TEST_P(Targets, ALongChineseNameFits) {
+  std::string name = "dbo.";
+  for (int i = 0; i < 51; ++i) {
+    name += "表";
+  }
+  db().create_table({.name = name, .columns = {{"a", "int"}}});
+  commit([&](auto& tx) { tx.insert(name, {1}); });
+  db().full_backup();
+  EXPECT_EQ(run().tables.at(0).loaded, 1);
+  EXPECT_EQ(differences(), "");
+}
+
 TEST_P(Targets, NulInTextIsKeptOrRefused) {
   start_with({std::string("a\0b", 3)});
   if (is("postgresql")) {

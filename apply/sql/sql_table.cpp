@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/error.hpp"
 #include "logparse/rows/neutral_type.hpp"
 
 namespace trnkit {
@@ -11,6 +12,15 @@ bool SqlColumn::holds_number() const {
 }
 
 bool SqlTable::in_key(size_t column) const { return std::ranges::count(key, column) != 0; }
+
+void SqlTable::give_up_uniqueness(SqlIndex& index) {
+  if (index.unique) {
+    omissions.push_back(
+        fmt::format("{} {} is too wide to be unique", index.primary ? "key" : "index", index.name));
+  }
+  index.primary = false;
+  index.unique = false;
+}
 
 void SqlTable::number_columns() {
   all.clear();

@@ -122,6 +122,10 @@ struct SqlTable {
   }
   bool in_key(size_t column) const;
 
+  // For one that covers only a part of what the source's does: rows that differ in the rest would
+  // be refused.
+  void give_up_uniqueness(SqlIndex& index);
+
   // Keeps the columns that `keep` accepts, and no index.
   template <class Predicate>
   void keep_columns(Predicate keep) {

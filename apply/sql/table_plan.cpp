@@ -34,6 +34,25 @@ std::string fitted_name(const Dialect& dialect, const std::string& name) {
   return legal == name && length <= dialect.longest_name ? name : salted_name(dialect, name, name);
 }
 
+bool is_kept_for_sqlite(const Dialect& dialect, const std::string& name) {
+  return dialect.product == Product::sqlite && absl::AsciiStrToLower(name).starts_with("sqlite_");
+}
+
+// In the name of a table's file, MySQL spells a Latin, Greek, Cyrillic or Armenian letter beyond
+// ASCII in three bytes, and any other sign in five.
+bool fits_mysql_file_name(const std::string& name) {
+  constexpr size_t kLongestStem = 255 - std::string_view(".ibd").size();
+  size_t length = 0;
+  for (const u8 byte : ByteView(name)) {
+    if (absl::ascii_isalnum(byte) || byte == '_') {
+      ++length;
+    } else if ((byte & 0xc0) != 0x80) {
+      length += byte >= 0xc3 && byte <= 0xd5 ? 3 : 5;
+    }
+  }
+  return length <= kLongestStem;
+}
+
 std::string without_case(const Dialect& dialect, const std::string& name) {
   std::string folded;
   if (dialect.product == Product::sqlite) {
@@ -169,9 +188,7 @@ std::string salted_name(const Dialect& dialect, const std::string& name, std::st
   while (keep < legal.size() && (legal[keep] & 0xc0) == 0x80) {
     --keep;
   }
-  const bool reserved =
-      dialect.product == Product::sqlite && absl::AsciiStrToLower(name).starts_with("sqlite_");
-  return (reserved ? "_" : "") + legal.substr(0, keep) + suffix;
+  return (is_kept_for_sqlite(dialect, name) ? "_" : "") + legal.substr(0, keep) + suffix;
 }
 
 TableName wanted_name(const Dialect& dialect, const std::string& schema, const std::string& name) {
@@ -181,9 +198,9 @@ TableName wanted_name(const Dialect& dialect, const std::string& schema, const s
   }
   const std::string full =
       schema == "dbo" || schema == dialect.database ? name : schema + "." + name;
-  const bool reserved =
-      dialect.product == Product::sqlite && absl::AsciiStrToLower(full).starts_with("sqlite_");
-  return {"", reserved ? salted_name(dialect, full, full) : fitted_name(dialect, full)};
+  const bool unusable = is_kept_for_sqlite(dialect, full) ||
+                        (dialect.product == Product::mysql && !fits_mysql_file_name(full));
+  return {"", unusable ? salted_name(dialect, full, full) : fitted_name(dialect, full)};
 }
 
 std::string folded_column(const Dialect& dialect, const std::string& name) {

@@ -50,8 +50,7 @@ void fit_row(SqlTable& table, size_t limit, Width width) {
   }
 }
 
-// An index that is too wide covers only the starts of its strings, and then cannot be unique:
-// rows that differ further on would be refused.
+// An index that is too wide covers only the starts of its strings.
 void fit_index(SqlTable& table, SqlIndex& index) {
   size_t width = 0;
   for (const SqlIndex::Part& part : index.parts) {
@@ -69,12 +68,7 @@ void fit_index(SqlTable& table, SqlIndex& index) {
       part.prefix = share / unit_of(column);
     }
   }
-  if (index.unique) {
-    table.omissions.push_back(
-        fmt::format("{} {} is too wide to be unique", index.primary ? "key" : "index", index.name));
-  }
-  index.primary = false;
-  index.unique = false;
+  table.give_up_uniqueness(index);
 }
 
 }  // namespace

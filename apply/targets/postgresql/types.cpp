@@ -45,6 +45,13 @@ MappedType pg_type(const NeutralType& type) {
 }
 
 void fit_to_pg(SqlTable& table) {
+  constexpr size_t kMostIndexColumns = 32;
+  for (SqlIndex& index : table.indexes) {
+    if (index.parts.size() > kMostIndexColumns) {
+      index.parts.resize(kMostIndexColumns);
+      table.give_up_uniqueness(index);
+    }
+  }
   for (const SqlColumn& column : table.columns) {
     const SqlType type = column.source_type.id;
     if ((type == SqlType::geometry || type == SqlType::geography) && column.form == Form::text) {

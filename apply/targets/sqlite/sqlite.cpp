@@ -267,9 +267,11 @@ class SqliteDatabase : public SqlDatabase {
   // own: the applier's savepoint undoes a statement that fails halfway.
   std::string statement_for(const SqlTable& table, Action action) const {
     if (action == Action::remove && table.key.empty()) {
-      return fmt::format("DELETE FROM {0} WHERE _rowid_ = (SELECT _rowid_ FROM {0} WHERE {1})",
-                         dialect_.quoted(table.name),
-                         dialect_.list(table, table.all, "@ IS ? COLLATE BINARY", " AND "));
+      // A chain of ANDs can be only 1,000 long.
+      return fmt::format(
+          "DELETE FROM {0} WHERE _rowid_ = (SELECT _rowid_ FROM {0} WHERE ({1}) IS ({2}))",
+          dialect_.quoted(table.name), dialect_.list(table, table.all),
+          dialect_.list(table, table.all, "? COLLATE BINARY"));
     }
     std::string sql = row_statement(dialect_, table, action,
                                     [](size_t field) { return fmt::format("?{}", field + 1); });
