@@ -91,20 +91,25 @@ Expression::Expression(const std::string& text, const Table& table) : table_(tab
   }
 }
 
-void Expression::bind(int at, const ColumnType& type, const Cell& cell) const {
+int Expression::bind(int at, const ColumnType& type, const Cell& cell) const {
   sqlite3_stmt* statement = statement_.get();
   const Neutral kind = neutral_type(type).kind;
   if (cell.state != CellState::value && cell.state != CellState::cut) {
-    sqlite3_bind_null(statement, at);
-  } else if (kind <= Neutral::int64) {
-    sqlite3_bind_int64(statement, at, read_integer(cell.bytes));
-  } else if (kind == Neutral::binary) {
-    sqlite3_bind_blob64(statement, at, cell.bytes.data(), cell.bytes.size(), SQLITE_TRANSIENT);
-  } else if (const std::string text = plain_text(type, cell.bytes); kind <= Neutral::float64) {
-    sqlite3_bind_double(statement, at, std::strtod(text.c_str(), nullptr));
-  } else {
-    sqlite3_bind_text64(statement, at, text.data(), text.size(), SQLITE_TRANSIENT, SQLITE_UTF8);
+    return sqlite3_bind_null(statement, at);
   }
+  if (kind <= Neutral::int64) {
+    return sqlite3_bind_int64(statement, at, read_integer(cell.bytes));
+  }
+  if (kind == Neutral::binary) {
+    return sqlite3_bind_blob64(statement, at, cell.bytes.data(), cell.bytes.size(),
+                               SQLITE_TRANSIENT);
+  }
+  const std::string text = plain_text(type, cell.bytes);
+  if (kind <= Neutral::float64) {
+    return sqlite3_bind_double(statement, at, std::strtod(text.c_str(), nullptr));
+  }
+  return sqlite3_bind_text64(statement, at, text.data(), text.size(), SQLITE_TRANSIENT,
+                             SQLITE_UTF8);
 }
 
 std::optional<std::string> Expression::evaluate(std::span<const Cell> cells, const Change& change,
@@ -113,24 +118,25 @@ std::optional<std::string> Expression::evaluate(std::span<const Cell> cells, con
   sqlite3_stmt* statement = statement_.get();
   sqlite3_reset(statement);
   overruns_ = 0;
-  int at = 0;
-  for (const size_t input : inputs_) {
+  int status = SQLITE_OK;
+  for (int at = 1; at <= std::ssize(inputs_) && status == SQLITE_OK; ++at) {
+    const size_t input = inputs_[at - 1];
     if (input < cells.size()) {
-      bind(++at, table_.columns[input].type, cells[input]);
+      status = bind(at, table_.columns[input].type, cells[input]);
     } else {
       const std::string text =
           kExpressionVariables[input - cells.size()].value(table_, change, commit);
-      sqlite3_bind_text(statement, ++at, text.c_str(), -1, SQLITE_TRANSIENT);
+      status = sqlite3_bind_text(statement, at, text.c_str(), -1, SQLITE_TRANSIENT);
     }
   }
-  if (sqlite3_step(statement) != SQLITE_ROW) {
+  if (status != SQLITE_OK || sqlite3_step(statement) != SQLITE_ROW) {
     throw Error("an expression failed on {}: {}", table_.qualified_name(),
-                sqlite3_errmsg(database_.get()));
+                status != SQLITE_OK ? sqlite3_errstr(status) : sqlite3_errmsg(database_.get()));
   }
-  const u8* text = sqlite3_column_text(statement, 0);
   if (sqlite3_column_type(statement, 0) == SQLITE_NULL) {
     return std::nullopt;
   }
+  const u8* text = sqlite3_column_text(statement, 0);
   return std::string(ByteView(text, sqlite3_column_bytes(statement, 0)).chars());
 }
 

@@ -29,7 +29,8 @@ class Expression {
     void operator()(sqlite3_stmt* statement) const;
   };
 
-  void bind(int at, const ColumnType& type, const Cell& cell) const;
+  // Gives SQLite's status.
+  int bind(int at, const ColumnType& type, const Cell& cell) const;
 
   const Table& table_;
   std::unique_ptr<sqlite3, Closer> database_;
