@@ -209,7 +209,9 @@ class Replay {
   TaskStatus attempt() {
     const std::unique_ptr<Target> target = options_.open(target_options_, source_.services());
     ReplayTask task(source_, options_, mapper_, *target);
-    note_progress(task);
+    if (!ledger_) {
+      ledger_ = task.ledger();
+    }
     task.failing_commit = failing_commit_;
     try {
       bool loaded = prepare(task);
@@ -227,7 +229,8 @@ class Replay {
     }
   }
 
-  // The time for retries counts from the first failure since the target last took anything.
+  // The time for retries counts from the first failure since the target last took anything. A
+  // failure can undo what the target took, so an attempt must get further than the one before.
   void note_progress(const ReplayTask& task) {
     if (std::exchange(ledger_, task.ledger()) != task.ledger()) {
       failing_since_.reset();
@@ -310,7 +313,7 @@ class Replay {
   Shaping shaping_;
   Mapper mapper_;
   bool reloads_;                  // until that is committed
-  std::optional<Ledger> ledger_;  // as it was last known
+  std::optional<Ledger> ledger_;  // at the last failure, or else at the start
   std::optional<Clock::time_point> failing_since_;
   std::optional<Lsn> failing_commit_;
 };

@@ -207,6 +207,42 @@ TEST_P(Tasks, AnExpressionThatNeverEndsIsStopped) {
   EXPECT_THAT(failure(), HasSubstr("an expression failed"));
 }
 
+// As Kafka and files do, it takes commits and keeps them for a later sync(), which never works.
+class StalledTarget : public Target {
+ public:
+  Ledger peek() override { return {}; }
+  Ledger open() override { return {}; }
+  void begin_load(const Table&, bool) override {}
+  void load(const LoadSlice&, unsigned) override {}
+  void apply(const ChangeRun&) override { has_changes_ = true; }
+  bool restructure(const ChangeRun&) override { return true; }
+  bool wants_commit(double) const override { return false; }
+  void commit(const Ledger&) override {}
+  void sync() override {
+    if (has_changes_) {
+      throw ConnectionLost("planted");
+    }
+  }
+
+ private:
+  bool has_changes_ = false;
+};
+
+TEST_P(Tasks, RetriesEndWhenEveryAttemptLosesItsProgress) {
+  start_with({"a"});
+  commit([](auto& tx) { tx.insert("dbo.t", {2, "b"}); });
+  db().log_backup();
+  options.settings.retry_seconds = 0.05;
+  int attempts = 0;
+  options.open = [&](const TargetOptions&, const Services&) {
+    if (++attempts == 10) {
+      throw Error("it goes on for ever");
+    }
+    return std::make_unique<StalledTarget>();
+  };
+  EXPECT_EQ(failure(), "planted");
+}
+
 TEST_P(Tasks, ASuspendedTableWaitsForAReload) {
   start_with({"a"});
   run();
