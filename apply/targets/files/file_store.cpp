@@ -134,6 +134,9 @@ FileStore::Ledgers FileStore::open() {
   make_folders(staging);
   lock_ = open_or_throw(task_folder_ + "/lock", O_RDWR | O_CREAT);
   if (flock(lock_, LOCK_EX | LOCK_NB) != 0) {
+    if (errno != EWOULDBLOCK) {
+      throw Error("cannot lock {}/lock: {}", task_folder_, errno_text());
+    }
     throw TaskBusy("another process is writing this task to {}", folder_);
   }
   State state = read_state();

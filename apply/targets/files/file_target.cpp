@@ -6,6 +6,7 @@
 #include <absl/container/flat_hash_map.h>
 
 #include "apply/background.hpp"
+#include "apply/columns.hpp"
 #include "apply/encoders/key_changes.hpp"
 #include "apply/encoders/position.hpp"
 #include "apply/encoders/schema_json.hpp"
@@ -234,7 +235,7 @@ class FileTarget : public Target {
 
   static bool changes_old_values(const TableFolder& folder, const ColumnChange& column) {
     if (column.action == ColumnChange::Action::add) {
-      return column.after->stored_default || !column.after->nullable || column.after->computed ||
+      return column.after->stored_default || is_filled_unseen(*column.after) ||
              !column.after->default_expression.empty() ||
              folder.once_had_column(column.after->name);
     }
