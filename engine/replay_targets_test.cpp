@@ -452,6 +452,25 @@ TEST_P(Targets, ALongChineseNameFits) {
   EXPECT_EQ(differences(), "");
 }
 
+TEST_P(Targets, ALedgerBeyondMysqlsPacketIsStoredInParts) {
+  if (!is("mariadb")) {
+    GTEST_SKIP() << "one server with a packet limit shows it";
+  }
+  sql("SET GLOBAL max_allowed_packet = 16384");
+  const absl::Cleanup restore = [&] { sql("SET GLOBAL max_allowed_packet = DEFAULT"); };
+  Ledger ledger;
+  for (int i = 0; i < 1000; ++i) {
+    ledger[fmt::format("entry {}", i)] = std::string(100, 'x');
+  }
+  start_with({"a"});
+  Source input = source();
+  const std::unique_ptr<Target> target = open_target(options.target, input.services());
+  target->open();
+  target->commit(ledger);
+  target->sync();
+  EXPECT_EQ(target->peek(), ledger);
+}
+
 TEST_P(Targets, NulInTextIsKeptOrRefused) {
   start_with({std::string("a\0b", 3)});
   if (is("postgresql")) {

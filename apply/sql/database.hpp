@@ -92,7 +92,7 @@ class SqlDatabase {
   // Adapts a column to the one that the target has. Throws Error if values would change unnoticed.
   virtual void adapt(SqlColumn& column, const FoundColumn& found) = 0;
 
-  // Throws Error if writing would fire triggers or escape the transaction.
+  // Notes its indexes. Throws Error if writing would fire triggers or escape the transaction.
   virtual void prepare_to_write(SqlTable& /*table*/) {}
 
   // For a table that others made. Throws Error if prepare_to_write could miss its triggers.

@@ -141,6 +141,8 @@ void SqlSchema::begin_load(const Table& table, bool again) {
     observer_.warn(fmt::format("{} is no longer kept up to date", known->name.text()));
     release(table);
   }
+  const bool may_exist =
+      placements_.find(table.id) != nullptr || options_.sql.prepare == Prepare::drop;
   const Placement placement = place(table, options_.sql.prepare);
   if (again && placement.shared) {
     throw UsageError("{} must be loaded anew, but its table holds rows that --prepare keep kept",
@@ -153,26 +155,36 @@ void SqlSchema::begin_load(const Table& table, bool again) {
     add_emptying(steps, placement);
   }
   for (const Step& step : steps) {
-    run(step, table);
+    if (may_exist || !step.needs_table) {
+      run(step, table);
+    }
   }
 }
 
 void SqlSchema::end_load(const Table& table) {
   const Placement& placement = placements_.of(table);
-  const SqlTable planned = plan(table, placement.name);
-  bound_.erase(table.id);
   if (!placement.made) {
     return;
   }
-  const std::string definition = database_.definition(placement.name);
-  const bool built = std::ranges::any_of(planned.indexes, [&](const SqlIndex& index) {
+  const SqlTable planned = plan(table, placement.name);
+  const std::vector<std::string> statements = late_index_sql(dialect_, planned);
+  if (statements.empty() || has_late_indexes(planned)) {
+    return;
+  }
+  for (const std::string& sql : statements) {
+    session_.execute_ddl(sql);
+  }
+  if (const auto known = bound_.find(table.id); known != bound_.end()) {
+    database_.prepare_to_write(known->second);
+  }
+}
+
+// Where DDL commits, a run that crashed may have built them.
+bool SqlSchema::has_late_indexes(const SqlTable& planned) {
+  const std::string definition = database_.definition(planned.name);
+  return std::ranges::any_of(planned.indexes, [&](const SqlIndex& index) {
     return !index.primary && definition.find(dialect_.quoted(index.name)) != std::string::npos;
   });
-  if (!built) {
-    for (const std::string& sql : late_index_sql(dialect_, planned)) {
-      session_.execute_ddl(sql);
-    }
-  }
 }
 
 void SqlSchema::adopt(const Table& table) {
@@ -240,6 +252,21 @@ bool SqlSchema::add_alteration(Steps& steps, const SchemaChange& change) {
   return !loses_rows;
 }
 
+void SqlSchema::add_rename(Steps& steps, const Table& table) {
+  Placement placement = placements_.of(table);
+  const Placement chosen = placements_.choose(table);
+  if (chosen.wanted == placement.wanted) {
+    return;
+  }
+  require_unclaimed(chosen.name);
+  require_free_to_rename(placement.name, chosen.name);
+  add_steps(steps, placement.name, database_.prerequisites(plan(table, chosen.name)));
+  add_steps(steps, placement.name, rename_table_sql(dialect_, placement.name, chosen.name));
+  placement.name = chosen.name;
+  placement.wanted = chosen.wanted;
+  placements_.set(table.id, placement);
+}
+
 // A table that found its name taken, as when two tables swap theirs, gets it once it is free.
 void SqlSchema::add_renames_to_freed_names(Steps& steps, Ledger& updates) {
   std::vector<ObjectId> waiting;
@@ -285,17 +312,7 @@ bool SqlSchema::restructure(const Change& change) {
     updates = placements_.erase(table.id);
   } else {
     keeps_rows = add_alteration(steps, *change.ddl);
-    Placement placement = placements_.of(table);
-    const Placement chosen = placements_.choose(table);
-    if (chosen.wanted != placement.wanted) {
-      require_unclaimed(chosen.name);
-      require_free_to_rename(placement.name, chosen.name);
-      add_steps(steps, placement.name, database_.prerequisites(plan(table, chosen.name)));
-      add_steps(steps, placement.name, rename_table_sql(dialect_, placement.name, chosen.name));
-      placement.name = chosen.name;
-      placement.wanted = chosen.wanted;
-      placements_.set(table.id, placement);
-    }
+    add_rename(steps, table);
   }
   add_renames_to_freed_names(steps, updates);
   if (!intent_) {

@@ -43,6 +43,7 @@ class SqlSchema {
 
   SqlTable plan(const Table& table, const TableName& name);
   bool has_rows(const TableName& name);
+  bool has_late_indexes(const SqlTable& planned);
   void require_unclaimed(const TableName& name);
   void require_free_to_rename(const TableName& from, const TableName& to);
   void require_no_kept_rows(const Placement& placement, const char* verb);
@@ -53,6 +54,7 @@ class SqlSchema {
   void add_creation(Steps& steps, const SqlTable& table);
   void add_emptying(Steps& steps, const Placement& placement);
   bool add_alteration(Steps& steps, const SchemaChange& change);
+  void add_rename(Steps& steps, const Table& table);
   void add_renames_to_freed_names(Steps& steps, Ledger& updates);
   void run_repeatably(const Steps& steps, const Table& table);
   void run(const Step& step, const Table& table);

@@ -104,9 +104,29 @@ void SqlSession::execute_ddl(const std::string& sql) {
 }
 
 void SqlSession::store(const Ledger& updates) {
+  for (const auto& [name, value] : updates) {
+    unstored_[name] = value;
+  }
+}
+
+// In as many statements as the target's limit on one needs.
+void SqlSession::execute_for_all(const std::string& head, std::span<const std::string> items,
+                                 const std::string& tail) {
+  if (items.empty()) {
+    return;
+  }
+  const std::string sql = head + absl::StrJoin(items.begin(), items.end(), ", ") + tail;
+  if (sql.size() <= dialect().longest_statement || items.size() == 1) {
+    return execute(sql);
+  }
+  execute_for_all(head, items.first(items.size() / 2), tail);
+  execute_for_all(head, items.subspan(items.size() / 2), tail);
+}
+
+void SqlSession::write_ledger() {
   std::vector<std::string> erased;
   std::vector<std::string> rows;
-  for (const auto& [name, value] : updates) {
+  for (const auto& [name, value] : std::exchange(unstored_, {})) {
     if (value.empty()) {
       erased.push_back(database_->literal(name));
     } else {
@@ -114,17 +134,13 @@ void SqlSession::store(const Ledger& updates) {
                                  database_->literal(value)));
     }
   }
-  if (!erased.empty()) {
-    execute(fmt::format("DELETE FROM {} WHERE task = {} AND entry IN ({})", kStateTable,
-                        task_literal_, absl::StrJoin(erased, ", ")));
-  }
-  if (!rows.empty()) {
-    execute(fmt::format("INSERT INTO {} (task, entry, value) VALUES {} ON {}", kStateTable,
-                        absl::StrJoin(rows, ", "),
-                        dialect().product == Product::mysql
-                            ? "DUPLICATE KEY UPDATE value = VALUES(value)"
-                            : "CONFLICT (task, entry) DO UPDATE SET value = excluded.value"));
-  }
+  execute_for_all(
+      fmt::format("DELETE FROM {} WHERE task = {} AND entry IN (", kStateTable, task_literal_),
+      erased, ")");
+  execute_for_all(fmt::format("INSERT INTO {} (task, entry, value) VALUES ", kStateTable), rows,
+                  dialect().product == Product::mysql
+                      ? " ON DUPLICATE KEY UPDATE value = VALUES(value)"
+                      : " ON CONFLICT (task, entry) DO UPDATE SET value = excluded.value");
 }
 
 // A row that is too long for the target is too long for this statement too.
@@ -149,7 +165,14 @@ void SqlSession::forget_rejections(const std::string& table) {
                       task_literal_, database_->literal(table)));
 }
 
+void SqlSession::set_lazy_commits(bool lazy) {
+  if (std::exchange(is_lazy_, lazy) != lazy) {
+    database_->set_lazy_commits(lazy);
+  }
+}
+
 void SqlSession::commit() {
+  write_ledger();
   if (std::exchange(in_transaction_, false)) {
     database_->execute("COMMIT");
   }

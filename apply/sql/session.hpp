@@ -46,11 +46,15 @@ class SqlSession {
   // These open a transaction if none is open.
   void begin();
   void execute(const std::string& sql);
-  void store(const Ledger& updates);
   void reject(const Rejection& rejection);
   void forget_rejections(const std::string& table);
 
+  // Keeps the updates for the next commit, which writes all of them at once.
+  void store(const Ledger& updates);
   void commit();
+
+  // As SqlDatabase's, but free where it changes nothing.
+  void set_lazy_commits(bool lazy);
 
   // Runs DDL, which on some targets ends the transaction.
   void execute_ddl(const std::string& sql);
@@ -63,12 +67,17 @@ class SqlSession {
 
  private:
   bool has_table(const char* name) { return database_->inspect({"", name}).has_value(); }
+  void write_ledger();
+  void execute_for_all(const std::string& head, std::span<const std::string> items,
+                       const std::string& tail);
 
   std::unique_ptr<SqlDatabase> database_;
   std::string task_;
   std::string task_literal_;
   unsigned lock_seconds_;
   bool in_transaction_ = false;
+  bool is_lazy_ = false;
+  Ledger unstored_;
 };
 
 }  // namespace trnkit

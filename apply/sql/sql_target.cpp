@@ -62,18 +62,18 @@ class SqlTarget : public Target {
 
   void load(const LoadSlice& slice, unsigned lane) override {
     SqlSession& own = session(lane);
-    own.database().set_lazy_commits(true);
+    own.set_lazy_commits(true);
     SqlWriter(own, options_, workers_, rejections_)
         .write_slice(schema_->bound(slice.table, own), slice);
     own.store(slice.done());
     own.commit();
-    own.database().set_lazy_commits(false);
   }
 
   void end_load(const Table& table) override {
     for (unsigned lane = 1; lane < kMostLanes; ++lane) {
       sessions_[lane].reset();
     }
+    session(0).set_lazy_commits(false);
     schema_->end_load(table);
   }
 

@@ -101,7 +101,7 @@ class MysqlDatabase : public SqlDatabase {
   }
 
   std::optional<FoundTable> inspect(const TableName& table) override {
-    if (engine_of(table).empty()) {
+    if (!exists(table)) {
       return std::nullopt;
     }
     FoundTable found;
@@ -113,7 +113,7 @@ class MysqlDatabase : public SqlDatabase {
   }
 
   void prepare_to_write(SqlTable& table) override {
-    if (const SqlRow engine = engine_of(table.name).at(0); engine[2] != "YES") {
+    if (!is_transactional(table.name)) {
       throw UsageError(
           "{} is not transactional, so its rows cannot commit with the position; "
           "make it InnoDB",
@@ -194,7 +194,7 @@ class MysqlDatabase : public SqlDatabase {
   }
 
   std::string definition(const TableName& table) override {
-    if (engine_of(table).empty()) {
+    if (!exists(table)) {
       return {};
     }
     // The options at its end hold the AUTO_INCREMENT counter, which a restart can change.
@@ -242,7 +242,7 @@ class MysqlDatabase : public SqlDatabase {
                               const TableName& table) {
     const std::string name = prefix + (prefix == "table" ? "_name" : "_table");
     std::vector<SqlRow> rows = rows_of(
-        fmt::format("SELECT {0}, {1} FROM information_schema.{2} t WHERE {3}_schema = database() "
+        fmt::format("SELECT {0}, {1} FROM information_schema.{2} WHERE {3}_schema = database() "
                     "AND {0} = {4}",
                     name, columns, view, prefix, literal(table.name)));
     std::erase_if(rows, [&](const SqlRow& row) {
@@ -251,10 +251,17 @@ class MysqlDatabase : public SqlDatabase {
     return rows;
   }
 
-  std::vector<SqlRow> engine_of(const TableName& table) {
-    return catalog(
-        "engine, (SELECT transactions FROM information_schema.engines e WHERE e.engine = t.engine)",
-        "tables", "table", table);
+  // Asked for no more than names, the server need not open the table.
+  bool exists(const TableName& table) { return !catalog("1", "tables", "table", table).empty(); }
+
+  bool is_transactional(const TableName& table) {
+    const std::string engine = catalog("engine", "tables", "table", table).at(0)[1];
+    return engine == "InnoDB" ||
+           !rows_of(
+                "SELECT 1 FROM information_schema.engines WHERE transactions = 'YES' AND "
+                "engine = " +
+                literal(engine))
+                .empty();
   }
 
   // An expression of the column @ that the server prints as we spell the value.

@@ -1,5 +1,6 @@
 // PostgreSQL: the settings of a connection, its locks, and what its catalog says.
 #include <algorithm>
+#include <set>
 
 #include <absl/strings/str_replace.h>
 
@@ -56,7 +57,7 @@ class PgDatabase : public SqlDatabase {
   std::vector<std::string> prerequisites(const SqlTable& table) override {
     std::vector<std::string> statements;
     const std::string schema = dialect_.quoted(table.name.schema);
-    if (query(fmt::format("SELECT to_regnamespace({})", literal(schema)))[0][0].empty()) {
+    if (!has_schema(schema)) {
       statements.push_back("CREATE SCHEMA IF NOT EXISTS " + schema);
     }
     if (std::ranges::count(table.columns, Form::ewkb, &SqlColumn::form) != 0) {
@@ -167,6 +168,14 @@ class PgDatabase : public SqlDatabase {
                              literal(name)))[0][0] == "t";
   }
 
+  bool has_schema(const std::string& quoted) {
+    if (!schemas_.contains(quoted) &&
+        !query(fmt::format("SELECT to_regnamespace({})", literal(quoted)))[0][0].empty()) {
+      schemas_.insert(quoted);
+    }
+    return schemas_.contains(quoted);
+  }
+
   // PostGIS's type if it is installed or we may install it, or else text.
   const std::string& geometry_type() {
     if (geometry_type_.empty()) {
@@ -185,6 +194,7 @@ class PgDatabase : public SqlDatabase {
   bool counts_bytes_ = false;  // for the length of a varchar, to which a cast would cut
   bool triggers_off_ = false;
   std::string geometry_type_;
+  std::set<std::string> schemas_;  // that were seen to exist
 };
 
 }  // namespace
