@@ -114,6 +114,14 @@ class Kafka(unittest.TestCase):
         with MockCluster() as cluster, self.assertRaisesRegex(AssertionError, names_row):
             shop().replay(cluster.url, *limit, "--format", "debezium", "--connect-schemas")
 
+    def test_a_property_overrides_a_default_under_its_other_name(self) -> None:
+        codec = properties_file(b"compression.codec=gzip\ndebug=conf\n")
+        with MockCluster() as cluster:
+            words = shop().replay_words(cluster.url, *codec, "-v")
+            log = subprocess.run(words, capture_output=True, text=True, check=True).stderr
+        self.assertIn("compression.codec = gzip", log)
+        self.assertNotIn("= lz4", log)
+
     def test_a_login_that_fails_says_why_and_shows_no_password(self) -> None:
         sasl = b"sasl.mechanism=PLAIN\nsasl.username=ana\nsasl.password=hunter2\ndebug=all\n"
         for text, reason in ((b"security.protocol=hunter2", "value of security.protocol"),

@@ -12,7 +12,8 @@
 #include "apply/encoders/position.hpp"
 #include "apply/encoders/schema_json.hpp"
 #include "apply/row_key.hpp"
-#include "apply/targets/kafka/kafka_client.hpp"
+#include "apply/targets/kafka/kafka_producer.hpp"
+#include "apply/targets/kafka/kafka_reader.hpp"
 #include "base/json.hpp"
 #include "logparse/rows/neutral_type.hpp"
 
@@ -73,18 +74,26 @@ class KafkaTarget : public Target {
         format_(make_message_format(format_name_, options_)),
         sequencer_(options_),
         state_topic_(legal_topic(fmt::format("{}.position.{}", options_.server, options.task))),
-        client_(std::move(properties), services.observer),
+        properties_(std::move(properties)),
+        observer_(services.observer),
         sending_(services.workers) {}
 
   Ledger peek() override {
-    read_state();
+    KafkaReader reader(properties_, state_topic_, observer_);
+    if (reader.topic_exists()) {
+      read_state(reader);
+    }
     return ledger_;
   }
 
+  // A broker that lags can deny a topic that exists, so only creating it shows a task to be new.
   Ledger open() override {
-    client_.start_producing(state_topic_);
-    client_.topic(state_topic_, true);
-    if (const std::string format = read_state(); !format.empty() && format != format_name_) {
+    KafkaReader reader(properties_, state_topic_, observer_);
+    producer_.emplace(properties_, state_topic_, observer_);
+    const bool is_new = !reader.topic_exists() && producer_->create_topic(state_topic_, true);
+    producer_->topic(state_topic_, true);
+    if (const std::string format = is_new ? "" : read_state(reader);
+        !format.empty() && format != format_name_) {
       throw UsageError("this task sends --format {}", format);
     }
     return ledger_;
@@ -156,11 +165,11 @@ class KafkaTarget : public Target {
         {"ledger", ledger_},
         {"tables", tables_by_topic_}}.dump());
     // So that even a reader of uncommitted messages never sees a position ahead of the data.
-    client_.flush();
-    if (!client_.produce(client_.topic(state_topic_, true), {0, state_topic_, state})) {
+    producer_->flush();
+    if (!producer_->produce(producer_->topic(state_topic_, true), {0, state_topic_, state})) {
       throw Error("this task's position takes {} bytes; raise message.max.bytes", state.size());
     }
-    client_.commit();
+    producer_->commit();
     is_committed_ = true;
     has_changes_ = false;
     committed_at_ = Clock::now();
@@ -170,8 +179,8 @@ class KafkaTarget : public Target {
   using Clock = std::chrono::steady_clock;
 
   // Returns the stored format.
-  std::string read_state() {
-    const std::optional<std::string> stored = client_.last_value(state_topic_);
+  std::string read_state(KafkaReader& reader) {
+    const std::optional<std::string> stored = reader.last_value();
     if (!stored) {
       return "";
     }
@@ -226,6 +235,7 @@ class KafkaTarget : public Target {
       }
       produce(*topic, record, change);
     }
+    producer_->collect_reports();
   }
 
   // Order holds only within a partition. So rows without a key all go to the first, and what
@@ -236,7 +246,7 @@ class KafkaTarget : public Target {
       if (record.key.empty() || change == nullptr) {
         record.partition = copy;
       }
-      if (!client_.produce(topic, record)) {
+      if (!producer_->produce(topic, record)) {
         throw Error(
             "{}: the message for the row {} has {} bytes, which is more than Kafka takes; raise "
             "message.max.bytes here and in the broker, or use --lob limit:SIZE",
@@ -255,7 +265,7 @@ class KafkaTarget : public Target {
                          claimant, name);
       }
     }
-    return client_.topic(name, false);
+    return producer_->topic(name, false);
   }
 
   EncoderOptions options_;
@@ -263,7 +273,9 @@ class KafkaTarget : public Target {
   std::unique_ptr<MessageFormat> format_;
   MessageSequencer sequencer_;
   std::string state_topic_;
-  KafkaClient client_;
+  KafkaProperties properties_;
+  Observer& observer_;
+  std::optional<KafkaProducer> producer_;
   Ledger ledger_;
   Ledger tables_by_topic_;
   bool is_committed_ = true;  // the ledger

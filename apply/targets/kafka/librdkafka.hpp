@@ -58,6 +58,8 @@ TRNKIT_LIBRDKAFKA(rd_kafka_topic_destroy);
 TRNKIT_LIBRDKAFKA(rd_kafka_topic_name);
 TRNKIT_LIBRDKAFKA(rd_kafka_topic_new);
 TRNKIT_LIBRDKAFKA(rd_kafka_topic_result_error_string);
+TRNKIT_LIBRDKAFKA(rd_kafka_topic_result_error);
+TRNKIT_LIBRDKAFKA(rd_kafka_type);
 #undef TRNKIT_LIBRDKAFKA
 
 }  // namespace trnkit
