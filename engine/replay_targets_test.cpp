@@ -1,4 +1,6 @@
 // What must hold on every SQL target, against real servers.
+#include <absl/cleanup/cleanup.h>
+
 #include "engine/replay_test.hpp"
 
 namespace trnkit {
@@ -339,6 +341,134 @@ TEST_P(Targets, AValueThatDoesNotFitNamesTheWayOn) {
   commit([](auto& tx) { tx.set("dbo.t", 0, "d", "1.5001"); });
   db().log_backup();
   EXPECT_THAT(failure(), HasSubstr("column d"));
+}
+
+TEST_P(Targets, ADatabaseThatCountsBytesCutsNoText) {
+  if (!is("postgresql")) {
+    GTEST_SKIP() << "only PostgreSQL has SQL_ASCII";
+  }
+  const std::string name = options.target.url.substr(options.target.url.rfind('/') + 1) + "_ascii";
+  sql("CREATE DATABASE " + name + " ENCODING SQL_ASCII LOCALE 'C' TEMPLATE template0");
+  options.target.url += "_ascii";
+  start_with({"a"}, "nvarchar(4)");
+  commit([](auto& tx) { tx.insert("dbo.t", {2, "éééé"}); });
+  catch_up();
+  EXPECT_EQ(rows_of_t(), "1|a;2|éééé");
+}
+
+TEST_P(Targets, TextDoesNotGoIntoAColumnThatReadsItAsANumber) {
+  start_with({"007"});
+  sql("CREATE TABLE t (id int PRIMARY KEY, v int)");
+  EXPECT_THAT(failure(), HasSubstr("column v is"));
+}
+
+TEST_P(Targets, MysqlsCharDropsNoTrailingSpace) {
+  if (!is_mysql()) {
+    GTEST_SKIP() << "only MySQL drops them";
+  }
+  start_with({"a"});
+  sql("CREATE TABLE t (id int PRIMARY KEY, v char(20))");
+  run();
+  EXPECT_EQ(differences(), "");
+  commit([](auto& tx) { tx.insert("dbo.t", {2, "b "}); });
+  db().log_backup();
+  EXPECT_THAT(failure(), AllOf(HasSubstr("id=2"), HasSubstr("trailing spaces")));
+}
+
+TEST_P(Targets, ALongComplaintIsLoggedInWholeCharacters) {
+  std::string text;
+  for (int i = 0; i < 400; ++i) {
+    text += "é";
+  }
+  start_with({text, text}, "nvarchar(400)");
+  sql("CREATE TABLE t (id int PRIMARY KEY, v varchar(400) UNIQUE)" +
+      pick("", "", " CHARSET utf8mb4"));
+  options.settings.sql.errors.insert = OnError::log;
+  EXPECT_EQ(run().rejected_rows(), 1);
+}
+
+TEST_P(Targets, ARowBeyondMysqlsPacketIsLoggedWithoutItsValues) {
+  if (!is_mysql()) {
+    GTEST_SKIP() << "the others take nearly 1 GB";
+  }
+  start_with({"a", std::string(100'000, 'b')}, "varchar(max)");
+  options.settings.sql.errors.too_long = OnError::log;
+  options.settings.retry_seconds = 0;
+  sql("SET GLOBAL max_allowed_packet = 65536");
+  const absl::Cleanup restore = [&] { sql("SET GLOBAL max_allowed_packet = DEFAULT"); };
+  run();
+  EXPECT_EQ(rows_of_t(), "1|a");
+  EXPECT_EQ(sql("SELECT row_key, row_data FROM trnkit_exceptions"), "id=2|");
+}
+
+// With their seventh digits these are 34 columns; PostgreSQL indexes 32, and MySQL 16.
+TEST_P(Targets, AKeyCanHaveMoreColumnsThanAnIndex) {
+  testdata::TableDef table = {.name = "dbo.t"};
+  for (int i = 0; i < 17; ++i) {
+    table.key.push_back(fmt::format("c{}", i));
+    table.columns.push_back({table.key.back(), "time(7)", false});
+  }
+  db().create_table(table);
+  testdata::Row row(17, "01:00:00.0000000");
+  commit([&](auto& tx) {
+    tx.insert("dbo.t", row);
+    row.back() = "01:00:00.0000001";
+    tx.insert("dbo.t", row);
+  });
+  db().full_backup();
+  commit([](auto& tx) { tx.remove("dbo.t", 0); });
+  catch_up();
+  EXPECT_EQ(sql("SELECT count(*) FROM t"), "1");
+  EXPECT_EQ(differences(), "");
+}
+
+// SQLite nests expressions 1,000 deep, and InnoDB takes 1,017 columns.
+TEST_P(Targets, ARowOfAThousandColumnsIsFoundWithoutAKey) {
+  testdata::TableDef table = {.name = "dbo.t"};
+  for (int i = 0; i < 1017; ++i) {
+    table.columns.push_back({fmt::format("c{}", i), "tinyint"});
+  }
+  db().create_table(table);
+  commit([](auto& tx) {
+    tx.insert("dbo.t", testdata::Row(1017, 1));
+    tx.insert("dbo.t", testdata::Row(1017, 2));
+  });
+  db().full_backup();
+  commit([](auto& tx) { tx.remove("dbo.t", 0); });
+  catch_up();
+  EXPECT_EQ(sql("SELECT c1016 FROM t"), "2");
+}
+
+// In the name of MySQL's file, each of these characters takes five of 255 bytes.
+TEST_P(Targets, ALongChineseNameFits) {
+  std::string name = "dbo.";
+  for (int i = 0; i < 51; ++i) {
+    name += "表";
+  }
+  db().create_table({.name = name, .columns = {{"a", "int"}}});
+  commit([&](auto& tx) { tx.insert(name, {1}); });
+  db().full_backup();
+  EXPECT_EQ(run().tables.at(0).loaded, 1);
+  EXPECT_EQ(differences(), "");
+}
+
+TEST_P(Targets, ALedgerBeyondMysqlsPacketIsStoredInParts) {
+  if (!is("mariadb")) {
+    GTEST_SKIP() << "one server with a packet limit shows it";
+  }
+  sql("SET GLOBAL max_allowed_packet = 16384");
+  const absl::Cleanup restore = [&] { sql("SET GLOBAL max_allowed_packet = DEFAULT"); };
+  Ledger ledger;
+  for (int i = 0; i < 1000; ++i) {
+    ledger[fmt::format("entry {}", i)] = std::string(100, 'x');
+  }
+  start_with({"a"});
+  Source input = source();
+  const std::unique_ptr<Target> target = open_target(options.target, input.services());
+  target->open();
+  target->commit(ledger);
+  target->sync();
+  EXPECT_EQ(target->peek(), ledger);
 }
 
 TEST_P(Targets, NulInTextIsKeptOrRefused) {

@@ -1,5 +1,6 @@
 // PostgreSQL: the settings of a connection, its locks, and what its catalog says.
 #include <algorithm>
+#include <set>
 
 #include <absl/strings/str_replace.h>
 
@@ -18,7 +19,7 @@ class PgDatabase : public SqlDatabase {
     const SqlRow facts = connection_.query(
         "SELECT current_setting('max_identifier_length'), current_user, "
         "current_setting('server_version_num'), current_setting('max_connections')::bigint * "
-        "current_setting('max_locks_per_transaction')::int")[0];
+        "current_setting('max_locks_per_transaction')::int, getdatabaseencoding()")[0];
     const int version = std::stoi(facts[2]) / 10000;
     if (version < 12) {
       throw UsageError("PostgreSQL {} is too old; it takes 12 or later", version);
@@ -28,6 +29,7 @@ class PgDatabase : public SqlDatabase {
                 .reserved_columns = {"tableoid", "xmin", "cmin", "xmax", "cmax", "ctid"},
                 .most_tables = std::stoul(facts[3]) / kLocksPerTable};
     user_ = facts[1];
+    counts_bytes_ = facts[4] == "SQL_ASCII";
     configure(version, access);
   }
 
@@ -44,6 +46,9 @@ class PgDatabase : public SqlDatabase {
       // PostGIS's geography has no curves, and changes SRIDs and coordinates that it dislikes.
       return {geometry_type(), geometry_type() == "text" ? Form::text : Form::ewkb};
     }
+    if (type.kind == Neutral::string && counts_bytes_) {
+      return {"text", Form::string};
+    }
     return pg_type(type);
   }
 
@@ -52,7 +57,7 @@ class PgDatabase : public SqlDatabase {
   std::vector<std::string> prerequisites(const SqlTable& table) override {
     std::vector<std::string> statements;
     const std::string schema = dialect_.quoted(table.name.schema);
-    if (query(fmt::format("SELECT to_regnamespace({})", literal(schema)))[0][0].empty()) {
+    if (!has_schema(schema)) {
       statements.push_back("CREATE SCHEMA IF NOT EXISTS " + schema);
     }
     if (std::ranges::count(table.columns, Form::ewkb, &SqlColumn::form) != 0) {
@@ -163,6 +168,14 @@ class PgDatabase : public SqlDatabase {
                              literal(name)))[0][0] == "t";
   }
 
+  bool has_schema(const std::string& quoted) {
+    if (!schemas_.contains(quoted) &&
+        !query(fmt::format("SELECT to_regnamespace({})", literal(quoted)))[0][0].empty()) {
+      schemas_.insert(quoted);
+    }
+    return schemas_.contains(quoted);
+  }
+
   // PostGIS's type if it is installed or we may install it, or else text.
   const std::string& geometry_type() {
     if (geometry_type_.empty()) {
@@ -178,8 +191,10 @@ class PgDatabase : public SqlDatabase {
   PgConnection connection_;
   PgRowWriter writer_{connection_, dialect_};
   std::string user_;
+  bool counts_bytes_ = false;  // for the length of a varchar, to which a cast would cut
   bool triggers_off_ = false;
   std::string geometry_type_;
+  std::set<std::string> schemas_;  // that were seen to exist
 };
 
 }  // namespace
