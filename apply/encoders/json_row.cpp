@@ -217,38 +217,46 @@ JsonRowPlan::JsonRowPlan(const Table& table, const JsonStyle& style,
   }
 }
 
+// The row's state while it is written, of which the usual member needs little.
+struct JsonRowPlan::Row {
+  Buffer& out;
+  Buffer& scratch;
+  const Cell* cells;
+  const char* limit;  // for plain text, so that space_ remains
+  bool whole = true;
+};
+
+[[gnu::noinline]] char* JsonRowPlan::write_unusual(char* at, const Member& member, Row& row) const {
+  const Cell& cell = row.cells[member.column];
+  row.whole &= cell.state == CellState::value;
+  if (cell.state != CellState::value && cell.state != CellState::cut) {
+    const std::string& stand_in = member.placeholder;
+    return stand_in.empty() ? at
+                            : std::copy(stand_in.begin(), stand_in.end(), member.key.write(at));
+  }
+  row.out.advance_to(member.key.write(at));
+  append_json_value(row.out, member.form, member.type, cell.bytes, srid_, row.scratch);
+  at = row.out.room(space_);
+  row.limit = row.out.end_of_room() - space_;
+  return at;
+}
+
 bool JsonRowPlan::append(Buffer& out, std::span<const Cell> cells, Buffer& scratch) const {
   const size_t start = out.size();
   char* at = out.room(space_);
-  const char* limit = out.end_of_room() - space_;
-  bool whole = true;
+  Row row{out, scratch, cells.data(), out.end_of_room() - space_};
   const Member* member = members_.data();
   try {
     for (const Member* const end = member + members_.size(); member != end; ++member) {
       const Cell& cell = cells[member->column];
-      if (cell.state != CellState::value) [[unlikely]] {
-        if (cell.state == CellState::null) {
-          at = write_literal(member->key.write(at), "null");
-          continue;
-        }
-        whole = false;
-        if (cell.state != CellState::cut) {
-          const std::string& stand_in = member->placeholder;
-          at = stand_in.empty()
-                   ? at
-                   : std::copy(stand_in.begin(), stand_in.end(), member->key.write(at));
-          continue;
-        }
+      char* next = nullptr;
+      if (cell.state == CellState::value) [[likely]] {
+        next = try_short_value(member->key.write(at), row.limit, member->form, member->type,
+                               cell.bytes);
+      } else if (cell.state == CellState::null) {
+        next = write_literal(member->key.write(at), "null");
       }
-      at = member->key.write(at);
-      char* next = try_short_value(at, limit, member->form, member->type, cell.bytes);
-      if (next == nullptr) [[unlikely]] {
-        out.advance_to(at);
-        append_json_value(out, member->form, member->type, cell.bytes, srid_, scratch);
-        next = out.room(space_);
-        limit = out.end_of_room() - space_;
-      }
-      at = next;
+      at = next != nullptr ? next : write_unusual(at, *member, row);
     }
   } catch (InputError& error) {
     const std::string_view key = member->key.text();
@@ -259,7 +267,7 @@ bool JsonRowPlan::append(Buffer& out, std::span<const Cell> cells, Buffer& scrat
   char* const first = reinterpret_cast<char*>(out.data()) + start;
   *first = '{';
   out.advance_to(write_literal(std::max(at, first + 1), "}"));
-  return whole;
+  return row.whole;
 }
 
 std::string native_json_value(const ColumnType& type, ByteView bytes, SridChoice srid) {

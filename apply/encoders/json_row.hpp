@@ -66,6 +66,10 @@ class JsonRowPlan {
     std::string placeholder;
   };
 
+  struct Row;
+
+  char* write_unusual(char* at, const Member& member, Row& row) const;
+
   std::vector<Member> members_;
   size_t space_ = 2;  // for the row, but for its values of unbounded length
   SridChoice srid_;

@@ -100,8 +100,7 @@ inline const u8* CommitEmitter::stored_images(const Held& held, BatchBuilder& bu
   return stored_.data() + (held.offset - stored_offset_);
 }
 
-[[gnu::always_inline]] inline void CommitEmitter::add_images(const Held& held, size_t index,
-                                                             Change& change,
+[[gnu::always_inline]] inline void CommitEmitter::add_images(const Held& held, Change& change,
                                                              BatchBuilder& builder) {
   change.layout = held.rowset->layout;
   if (change.layout == nullptr) [[unlikely]] {
@@ -117,7 +116,7 @@ inline const u8* CommitEmitter::stored_images(const Held& held, BatchBuilder& bu
   change.before.record = {images, held.before_size};
   change.after.record = {images + held.before_size, held.op == Op::remove ? 0 : held.after_size};
   if (LargeValueReader::may_attach(*held.rowset, options_)) {
-    attach_large_values(held, index, change, builder);
+    attach_large_values(held, change, builder);
   }
 }
 
@@ -126,13 +125,15 @@ void CommitEmitter::fill(BatchBuilder& builder) {
   bool has_commit = false;
   stored_ = {};
   stored_offset_ = 0;
-  for (; next_ < transaction_->held.size(); ++next_) {
-    const Held& held = transaction_->held[next_];
+  const auto commit = static_cast<u32>(batch.commits.size());
+  const std::span<const Held> all(transaction_->held);
+  for (const Held& held : all.subspan(next_)) {
     if (held.has(Held::hidden | Held::is_fault)) {
       continue;
     }
     const bool wanted = is_wanted(held);
     if (wanted && builder.full()) {
+      next_ = &held - all.data();
       return;
     }
     seq_ = std::exchange(last_lsn_, held.lsn) == held.lsn ? seq_ + 1 : 1;
@@ -145,7 +146,7 @@ void CommitEmitter::fill(BatchBuilder& builder) {
     Change& change = builder.add_change();
     change.op = held.op;
     change.half_of_update = held.has(Held::half_of_update);
-    change.commit = batch.commits.size() - 1;
+    change.commit = commit;
     change.seq = seq_;
     change.lsn = held.lsn;
     change.table = table_of(held.version);
@@ -154,14 +155,14 @@ void CommitEmitter::fill(BatchBuilder& builder) {
           SchemaChange{table_of(held.old_version), change.table});
       change.table = change.table != nullptr ? change.table : change.ddl->before;
     } else if (held.op != Op::truncate) {
-      add_images(held, next_, change, builder);
+      add_images(held, change, builder);
     }
   }
   transaction_ = nullptr;
 }
 
-void CommitEmitter::attach_large_values(const Held& held, size_t index, Change& change,
-                                        BatchBuilder& builder) {
+void CommitEmitter::attach_large_values(const Held& held, Change& change, BatchBuilder& builder) {
+  const size_t index = &held - transaction_->held.begin();
   if (!reader_) {
     reader_.emplace(database_.pages, std::vector<const FragmentJournal*>{&transaction_->fragments},
                     options_);

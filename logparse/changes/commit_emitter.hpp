@@ -27,8 +27,8 @@ class CommitEmitter {
   void give_up_faults(Transaction& transaction) const;
   void review(Transaction& transaction);
   const u8* stored_images(const Held& held, BatchBuilder& builder);
-  void add_images(const Held& held, size_t index, Change& change, BatchBuilder& builder);
-  void attach_large_values(const Held& held, size_t index, Change& change, BatchBuilder& builder);
+  void add_images(const Held& held, Change& change, BatchBuilder& builder);
+  void attach_large_values(const Held& held, Change& change, BatchBuilder& builder);
 
   Database& database_;
   const DecodeOptions& options_;

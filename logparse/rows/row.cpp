@@ -156,6 +156,48 @@ void close_attachment(Buffer& out, size_t opened, CellState state) {
   put(header, attachment::kState, state);
 }
 
+[[gnu::always_inline]] inline void RowDecoder::read_plain(const RowLayout& layout,
+                                                          ByteView record) {
+  using enum RowLayout::Form;
+  PlainRecord plain(record);
+  if (plain.columns > layout.physical_columns_) [[unlikely]] {
+    throw_too_many_columns(plain.columns, layout.physical_columns_);
+  }
+  const ByteView vector =
+      layout.has_sparse_vector_ ? plain.take_last(sparse_vector::kId) : ByteView{};
+  Cell* const cells = cells_.data();
+  const bool has_all_fixed =
+      plain.columns >= layout.last_null_bit_ && plain.fixed.size() >= layout.end_of_fixed_places_;
+  if (has_all_fixed) [[likely]] {
+    for (const RowLayout::Place& place : layout.fixed_places_) {
+      const Cell value{{record.data() + place.at, place.width}, CellState::value};
+      cells[place.column] = plain.is_null(place) ? Cell{} : value;
+    }
+  }
+  for (const RowLayout::Place& place : has_all_fixed ? layout.other_places_ : layout.places_) {
+    Cell& cell = cells[place.column];
+    const bool has_null_bit = place.null_bit != 0 && plain.null_bitmap != nullptr;
+    if (has_null_bit && place.null_bit > plain.columns) [[unlikely]] {
+      cell = absent(layout, place.column);
+    } else if ((has_null_bit && plain.is_null(place)) || place.form == sparse) {
+      cell = {};
+    } else if (place.form == variable && !plain.is_complex(place.at)) [[likely]] {
+      cell = {plain.variable(place.at), CellState::value};
+    } else if (place.form == fixed) {
+      cell = {plain.fixed.sub(place.at, place.width), CellState::value};
+    } else if (place.form == bit) {
+      cell = bit_cell((plain.fixed[place.at] >> place.bit_position & 1) != 0);
+    } else if (plain.is_complex(place.at)) {
+      cell = off_row(place.column, plain.variable(place.at));
+    } else {
+      cell = restored(layout, place.column, plain.variable(place.at));
+    }
+  }
+  if (!vector.empty()) {
+    read_sparse(layout, vector);
+  }
+}
+
 [[gnu::always_inline]] inline void RowDecoder::read(const RowLayout& layout, ByteView record) {
   if (!holds_row(record_kind(record))) [[unlikely]] {
     throw_not_a_row(record_kind(record));
@@ -208,47 +250,6 @@ std::span<const OffRowPointer> RowDecoder::off_row_pointers(const RowLayout& lay
   }
   read(layout, record);
   return pointers_;
-}
-
-void RowDecoder::read_plain(const RowLayout& layout, ByteView record) {
-  using enum RowLayout::Form;
-  PlainRecord plain(record);
-  if (plain.columns > layout.physical_columns_) [[unlikely]] {
-    throw_too_many_columns(plain.columns, layout.physical_columns_);
-  }
-  const ByteView vector =
-      layout.has_sparse_vector_ ? plain.take_last(sparse_vector::kId) : ByteView{};
-  Cell* const cells = cells_.data();
-  const bool has_all_fixed =
-      plain.columns >= layout.last_null_bit_ && plain.fixed.size() >= layout.end_of_fixed_places_;
-  if (has_all_fixed) [[likely]] {
-    for (const RowLayout::Place& place : layout.fixed_places_) {
-      const Cell value{{record.data() + place.at, place.width}, CellState::value};
-      cells[place.column] = plain.is_null(place) ? Cell{} : value;
-    }
-  }
-  for (const RowLayout::Place& place : has_all_fixed ? layout.other_places_ : layout.places_) {
-    Cell& cell = cells[place.column];
-    const bool has_null_bit = place.null_bit != 0 && plain.null_bitmap != nullptr;
-    if (has_null_bit && place.null_bit > plain.columns) [[unlikely]] {
-      cell = absent(layout, place.column);
-    } else if ((has_null_bit && plain.is_null(place)) || place.form == sparse) {
-      cell = {};
-    } else if (place.form == variable && !plain.is_complex(place.at)) [[likely]] {
-      cell = {plain.variable(place.at), CellState::value};
-    } else if (place.form == fixed) {
-      cell = {plain.fixed.sub(place.at, place.width), CellState::value};
-    } else if (place.form == bit) {
-      cell = bit_cell((plain.fixed[place.at] >> place.bit_position & 1) != 0);
-    } else if (plain.is_complex(place.at)) {
-      cell = off_row(place.column, plain.variable(place.at));
-    } else {
-      cell = restored(layout, place.column, plain.variable(place.at));
-    }
-  }
-  if (!vector.empty()) {
-    read_sparse(layout, vector);
-  }
 }
 
 void RowDecoder::read_sparse(const RowLayout& layout, ByteView vector) {
