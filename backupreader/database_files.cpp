@@ -11,10 +11,6 @@ constexpr size_t kBindingColumn = 1;
 constexpr size_t kFilePagesColumn = 5;
 constexpr size_t kLogicalNameColumn = 28;
 
-// These lie beside the current fork as they do in a backup's header.
-constexpr Field<Lsn> kBootForkStart{472};
-constexpr Field<Guid> kBootParentFork{484};
-
 // Empty if the record has no such column.
 ByteView file_header_column(const PageBytes& header, size_t column) {
   return variable_column(ByteView(header).from(page::kHeaderSize), column);
@@ -64,8 +60,8 @@ void read_boot_page(DatabaseFile& result) {
   result.checkpoint = record[boot::kCheckpointLsn];
   result.family = record[boot::kFamily];
   result.fork = record[boot::kRecoveryFork];
-  result.parent_fork = record[kBootParentFork];
-  result.fork_start = record[kBootForkStart];
+  result.parent_fork = record[boot::kParentFork];
+  result.fork_start = record[boot::kForkStart];
 }
 
 class DataFileBase : public Base {

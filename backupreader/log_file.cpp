@@ -171,8 +171,6 @@ bool is_damaged_at(const std::vector<LogSegment>& log, Lsn lsn) {
 }
 
 bool holds_checkpoint(const std::vector<LogSegment>& log, Lsn lsn) {
-  constexpr size_t kOperationInRecord = 22;
-  constexpr u8 kBeginCheckpoint = 150;
   auto [bytes, parity] = bytes_from_block(log, lsn);
   const ByteView block(bytes);
   if (log_block::find_fault(block, lsn.vlf, lsn.block, parity) != nullptr || lsn.slot == 0 ||
@@ -181,7 +179,7 @@ bool holds_checkpoint(const std::vector<LogSegment>& log, Lsn lsn) {
   }
   log_block::remove_stamps(MutableBytes(bytes).first(block[log_block::kSize]));
   const size_t record = block.get<u16>(block[log_block::kUsedLength] - 2 * lsn.slot);
-  return block[record + kOperationInRecord] == kBeginCheckpoint;
+  return block[record + log_block::kOperationInRecord] == log_block::kBeginCheckpoint;
 }
 
 }  // namespace trnkit

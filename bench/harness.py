@@ -1,5 +1,6 @@
 """What the side-by-side measurements share: timing, inputs, servers and the result."""
 import contextlib
+import functools
 import os
 import statistics
 import subprocess
@@ -53,10 +54,14 @@ def median_seconds(runs: int, command: Command) -> float:
     return median_of(runs, lambda: seconds_of(command))
 
 
-def median_seconds_in_turn(runs: int, *commands: Command) -> list[float]:
-    """Taking turns spreads the machine's slow spells over all of the commands."""
-    rounds = [[seconds_of(command) for command in commands] for _ in range(runs)]
+def medians_in_turn(runs: int, *measures: Callable[[], float]) -> list[float]:
+    """Taking turns spreads the machine's slow spells over all of them."""
+    rounds = [[measure() for measure in measures] for _ in range(runs)]
     return [statistics.median(times) for times in zip(*rounds)]
+
+
+def median_seconds_in_turn(runs: int, *commands: Command) -> list[float]:
+    return medians_in_turn(runs, *(functools.partial(seconds_of, command) for command in commands))
 
 
 def require(what: str, got: object, expected: object) -> None:

@@ -6,8 +6,8 @@ import time
 from pathlib import Path
 
 import orders
-from harness import (ROOT, Command, Ratio, Server, generated, median_of, median_seconds,
-                     median_seconds_in_turn, output_of, require, server)
+from harness import (ROOT, Command, Ratio, Server, generated, median_seconds_in_turn,
+                     medians_in_turn, output_of, require, seconds_of, server)
 
 CHANGES = 1_000_000
 
@@ -25,8 +25,8 @@ def insert_in_bulk(mariadb: Server, changes: Path) -> None:
                         for first in range(0, len(rows), 1000)))
 
 
-def binlog_rate(trnkit: Path, backups: Path, runs: int, only_inserts: bool = False) -> float:
-    """Has MariaDB log the same changes, and times mariadb-binlog on that log."""
+def binlog_reader(trnkit: Path, backups: Path, only_inserts: bool = False) -> Command:
+    """Has MariaDB log the same changes, and gives the command that prints that log."""
     home = backups.with_name(backups.name + ".mariadb")
     if not home.exists():
         options = ("--log-bin=binlog --binlog-format=ROW --binlog-annotate-row-events=0 "
@@ -42,11 +42,23 @@ def binlog_rate(trnkit: Path, backups: Path, runs: int, only_inserts: bool = Fal
     command: Command = ["mariadb-binlog", "-v", "--base64-output=decode-rows",
                         *sorted(home.glob("data/binlog.0*"))]
     require("changes in the binary log", count_lines(command, b"### (INS|UPD|DEL)"), CHANGES)
-    return CHANGES / median_seconds(runs, command)
+    return command
 
 
-def postgresql_rates(trnkit: Path, backups: Path, runs: int) -> tuple[float, float]:
-    """The records a second of pg_waldump, and the changes a second of wal2json."""
+def changes_reader(trnkit: Path, backups: Path) -> Command:
+    command: Command = [trnkit, "changes", backups]
+    require("changes", count_lines(command, b'{"op":"(insert|update|delete)"'), CHANGES)
+    return command
+
+
+def binlog_ratio(name: str, trnkit: Path, backups: Path, runs: int, target: float) -> Ratio:
+    peer_command = binlog_reader(trnkit, backups, only_inserts=name == "inserts")
+    ours, peer = median_seconds_in_turn(runs, changes_reader(trnkit, backups), peer_command)
+    return Ratio(f"changes, {name} / mariadb-binlog", CHANGES / ours, CHANGES / peer, "changes/s",
+                 target)
+
+
+def postgresql_ratios(trnkit: Path, backups: Path, runs: int) -> list[Ratio]:
     home = backups.with_name(backups.name + ".postgresql")
     fresh = not home.exists()
     options = "-c wal_level=logical -c fsync=off -c max_wal_size=8GB -c autovacuum=off"
@@ -68,17 +80,18 @@ def postgresql_rates(trnkit: Path, backups: Path, runs: int) -> tuple[float, flo
             require("changes from wal2json", int(count), CHANGES)
             return time.perf_counter() - began
 
-        wal2json = CHANGES / median_of(runs, decode)
+        changes = changes_reader(trnkit, backups)
+        ours, wal2json = medians_in_turn(runs, lambda: seconds_of(changes), decode)
     dump: Command = [Path(programs, "pg_waldump"), "--stats", "-p", home / "data/pg_wal",
                      "-s", start, "-e", end]
-    records = int(output_of(dump).splitlines()[-1].split()[1])
-    return records / median_seconds(runs, dump), wal2json
-
-
-def changes_rate(trnkit: Path, backups: Path, runs: int) -> float:
-    command: Command = [trnkit, "changes", backups]
-    require("changes", count_lines(command, b'{"op":"(insert|update|delete)"'), CHANGES)
-    return CHANGES / median_seconds(runs, command)
+    stats: Command = [trnkit, "records", "--stats", "--json", "--threads", 1, backups]
+    records = json.loads(output_of(stats))["records"]
+    peer_records = int(output_of(dump).splitlines()[-1].split()[1])
+    seconds = median_seconds_in_turn(runs, stats, dump)
+    return [Ratio("records --stats, one thread / pg_waldump", records / seconds[0],
+                  peer_records / seconds[1], "records/s", 3),
+            Ratio("changes, orders / wal2json", CHANGES / ours, CHANGES / wal2json, "changes/s",
+                  15)]
 
 
 def xpress_ratio(trnkit: Path, runs: int) -> Ratio:
@@ -93,20 +106,12 @@ def xpress_ratio(trnkit: Path, runs: int) -> Ratio:
 def measure(trnkit: Path, work: Path, runs: int) -> list[Ratio]:
     mixed, inserts = (generated(trnkit, work, name, "--changes", CHANGES, "--no-expected")
                       for name in ("orders", "inserts"))
-    waldump, wal2json = postgresql_rates(trnkit, mixed, runs)
-    binlog = binlog_rate(trnkit, mixed, runs)
-    binlog_of_inserts = binlog_rate(trnkit, inserts, runs, only_inserts=True)
-    stats: Command = [trnkit, "records", "--stats", "--json", "--threads", 1, mixed]
-    records = json.loads(output_of(stats))["records"] / median_seconds(runs, stats)
-    ours = changes_rate(trnkit, mixed, runs)
-    threaded: Command = [trnkit, "changes", mixed, "--threads"]
+    threaded: Command = [*changes_reader(trnkit, mixed), "--threads"]
     one, two = median_seconds_in_turn(runs, [*threaded, 1], [*threaded, 2])
     return [
-        Ratio("records --stats, one thread / pg_waldump", records, waldump, "records/s", 3),
-        Ratio("changes, inserts / mariadb-binlog", changes_rate(trnkit, inserts, runs),
-              binlog_of_inserts, "changes/s", 5),
-        Ratio("changes, orders / mariadb-binlog", ours, binlog, "changes/s", 15),
-        Ratio("changes, orders / wal2json", ours, wal2json, "changes/s", 15),
         Ratio("changes, two threads / one", CHANGES / two, CHANGES / one, "changes/s", 1.7),
+        binlog_ratio("inserts", trnkit, inserts, runs, 5),
+        binlog_ratio("orders", trnkit, mixed, runs, 15),
+        *postgresql_ratios(trnkit, mixed, runs),
         xpress_ratio(trnkit, runs),
     ]

@@ -70,7 +70,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION database)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 # The clients are loaded on first use, so dpkg-shlibdeps does not see them.
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "tzdata, libpq5, libmariadb3, librdkafka1 (>= 2.0)")
+set(CPACK_DEBIAN_PACKAGE_DEPENDS "tzdata, libpq5 (>= 14), libmariadb3, librdkafka1 (>= 2.0)")
 # Without the component parquet: a .deb cannot depend on a folder of the machine that built it.
 set(CPACK_INSTALL_CMAKE_PROJECTS "${PROJECT_BINARY_DIR};trnkit;Unspecified;/")
 

@@ -532,6 +532,20 @@ TEST_P(Targets, ASecondRunnerIsRefused) {
   EXPECT_THAT(failure(), HasSubstr("another process is running the task"));
 }
 
+TEST_P(Targets, TheCutOverKeepsAForeignKeyToARenamedColumn) {
+  for (const char* name : {"dbo.parent", "dbo.child"}) {
+    db().create_table({.name = name, .columns = {{"id", "int"}}, .key = {"id"}});
+  }
+  commit([](auto& tx) { tx.add_foreign_key("dbo.child", "id", "dbo.parent", false); });
+  db().full_backup();
+  commit([](auto& tx) { tx.rename_column("dbo.parent", "id", "code"); });
+  db().log_backup();
+  Source input = source();
+  EXPECT_THAT(
+      plan_replay(input, options),
+      testing::ContainsRegex(is("sqlite") ? "the foreign key" : "REFERENCES .* \\(.code.\\)"));
+}
+
 TEST_P(Targets, TheDryRunsScriptRuns) {
   testdata::generate(backups.path(), {.name = "shop", .changes = 20});
   Source input = source();

@@ -9,6 +9,7 @@
 #include <gmock/gmock.h>
 
 #include "apply/encoders/encoder.hpp"
+#include "apply/tsql/script.hpp"
 #include "base/shared_files.hpp"
 #include "engine/scripted_database_test.hpp"
 
@@ -37,7 +38,7 @@ std::string forward_script(Source& source) {
   ChangeStream stream = source.changes({}, {});
   std::string text;
   encode_all(
-      *make_event_encoder("tsql", {}), source.services().workers, [&] { return stream.next(); },
+      *tsql::make_encoder(), source.services().workers, [&] { return stream.next(); },
       [&](ByteView piece) { text += piece.chars(); });
   return text;
 }

@@ -23,6 +23,8 @@ inline constexpr Field<Lsn> kCheckpointLsn{348};
 inline constexpr Field<u32> kCollation{392};
 inline constexpr Field<Guid> kFamily{408};
 inline constexpr Field<Guid> kRecoveryFork{456};
+inline constexpr Field<Lsn> kForkStart{472};  // these two lie as in a backup's header
+inline constexpr Field<Guid> kParentFork{484};
 inline constexpr Field<PageId> kFirstAllocationUnitsPage{516};
 
 inline constexpr u16 kOldestVersion = 600;  // SQL Server 2000 has another catalog altogether

@@ -23,6 +23,10 @@ inline constexpr Field<Lsn> kFirstLsn{12};
 inline constexpr Field<u32> kChecksum{24};
 inline constexpr Field<LogTime> kClosedAtUtc{48};  // from kVersionWithUtc on
 
+// All that it takes to find a checkpoint among the records. See logparse/records for the rest.
+inline constexpr size_t kOperationInRecord = 22;
+inline constexpr u8 kBeginCheckpoint = 150;
+
 inline constexpr u8 kOldestVersion = 3;
 inline constexpr u8 kVersionWithUtc = 6;
 inline constexpr size_t kHeaderSizeWithUtc = 72;

@@ -1,6 +1,7 @@
 #include <absl/strings/str_join.h>
 
 #include "apply/encoders/encoder.hpp"
+#include "apply/tsql/script.hpp"
 #include "engine/state_folder.hpp"
 #include "lsn/point.hpp"
 #include "tools/commands.hpp"
@@ -71,8 +72,10 @@ int run_changes(const ChangesArguments& arguments) {
   input.follow = follow.enabled;
   Source source(std::move(input), console());
   const DecodeOptions decode = arguments.decode.options();
+  const std::string& format = arguments.output.format();
+  const EncoderOptions options = arguments.output.options(source, decode);
   const std::unique_ptr<Encoder> encoder =
-      make_event_encoder(arguments.output.format(), arguments.output.options(source, decode));
+      format == "tsql" ? tsql::make_encoder() : make_event_encoder(format, options);
   Output output(arguments.output.path(), source.services().workers);
   const auto write = [&](ByteView text) { output.write(text); };
   if (arguments.salvage) {

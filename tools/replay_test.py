@@ -232,7 +232,14 @@ class Relay:
         self.server = ("127.0.0.1", urlsplit(url).port)
         self.listener = socket.create_server(("127.0.0.1", 0))
         self.url = url.replace(f":{self.server[1]}/", f":{self.listener.getsockname()[1]}/")
-        threading.Thread(target=self.accept, daemon=True).start()
+        self.acceptor = threading.Thread(target=self.accept, daemon=True)
+        self.acceptor.start()
+
+    def close(self):
+        # Closing alone would leave accept() waiting on a descriptor that the next relay gets.
+        self.listener.shutdown(socket.SHUT_RDWR)
+        self.acceptor.join()
+        self.listener.close()
 
     def accept(self):
         with contextlib.suppress(OSError):
@@ -294,7 +301,7 @@ class ServerFaults:
             self.commits += b"COMMIT" in data
             return faults.get(self.commits) if b"COMMIT" in data else None
         relay = Relay(self.target, judge)
-        with relay.listener:
+        with contextlib.closing(relay):
             return run("replay", self.made, "--to", relay.url, "--batch-changes", 100, *options,
                        status=status)
 

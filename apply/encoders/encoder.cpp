@@ -3,7 +3,6 @@
 #include "apply/encoders/csv_row.hpp"
 #include "apply/encoders/json_row.hpp"
 #include "apply/encoders/messages.hpp"
-#include "apply/tsql/script.hpp"
 
 namespace trnkit {
 namespace {
@@ -128,9 +127,6 @@ void encode_all(Encoder& encoder, Workers& workers,
 
 std::unique_ptr<Encoder> make_event_encoder(std::string_view format,
                                             const EncoderOptions& options) {
-  if (format == "tsql") {
-    return tsql::make_encoder();
-  }
   return std::make_unique<MessageLineEncoder>(format, options, false);
 }
 

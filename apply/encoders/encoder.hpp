@@ -55,7 +55,7 @@ void encode_all(Encoder& encoder, Workers& workers,
 
 // These throw UsageError for an unknown format.
 
-// A line for each event. Formats: json, debezium, dms, tsql.
+// A line for each event. Formats: json, debezium, dms.
 std::unique_ptr<Encoder> make_event_encoder(std::string_view format, const EncoderOptions& options);
 
 // A line for the `after` row of each change, all of which belong to `table`. Formats: json, csv,

@@ -108,7 +108,6 @@ TableMap::TableMap(const MappingRules& rules, const MappingOptions& options, Tab
     const Renamer theirs = {rules, options, key.referenced_schema, key.referenced_table};
     key.referenced_schema = theirs.of(RuleTarget::schema, theirs.schema);
     key.referenced_table = theirs.of(RuleTarget::table, theirs.table);
-    theirs.rename_columns(key.referenced_columns);
     names.rename_columns(key.columns);
   }
   for (const SelectionRule& rule : rules.selections) {

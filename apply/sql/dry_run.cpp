@@ -118,6 +118,16 @@ class PlanScript {
                              dialect_.quoted(table.name), column_name(table, column.name), literal);
   }
 
+  // As they are now, and empty for one that is left out.
+  static std::vector<std::string> referenced_names(const ForeignKey& key, const Table& parent) {
+    std::vector<std::string> names;
+    for (const i32 id : key.referenced_column_ids) {
+      const auto column = std::ranges::find(parent.columns, id, &Column::id);
+      names.push_back(column == parent.columns.end() ? "" : column->name);
+    }
+    return names;
+  }
+
   void add_foreign_key(const SqlTable& table, const ForeignKey& key) {
     const auto parent = std::ranges::find_if(
         tables_, [&](const SqlTable& other) { return other.source.id == key.referenced_id; });
@@ -129,7 +139,7 @@ class PlanScript {
       });
     };
     const std::string own = names(table, key.columns);
-    const std::string theirs = whole ? names(*parent, key.referenced_columns) : "";
+    const std::string theirs = whole ? names(*parent, referenced_names(key, parent->source)) : "";
     if (!whole) {
       return omit(table, fmt::format("the foreign key {} to {}.{}", key.name, key.referenced_schema,
                                      key.referenced_table));

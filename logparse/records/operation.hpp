@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/bytes.hpp"
+#include "format/log_block.hpp"
 
 namespace trnkit {
 
@@ -35,7 +36,7 @@ enum class Operation : u8 {
   hobt_ddl = 137,
   hobt_delta = 140,
   lock_xact = 141,
-  begin_ckpt = 150,
+  begin_ckpt = log_block::kBeginCheckpoint,
   xact_ckpt = 152,
   end_ckpt = 153,
   create_allocchain = 176,

@@ -7,6 +7,7 @@
 
 #include "base/bytes.hpp"
 #include "format/ids.hpp"
+#include "format/log_block.hpp"
 #include "format/page.hpp"
 #include "logparse/records/operation.hpp"
 #include "lsn/lsn.hpp"
@@ -22,7 +23,7 @@ inline constexpr Field<u16> kFixedLength{2};
 inline constexpr Field<Lsn> kPreviousLsn{4};  // in a compensation: that of the record it cancels
 inline constexpr Field<u16> kFlags{14};
 inline constexpr Field<TransactionId> kTransaction{16};
-inline constexpr Field<Operation> kOperation{22};
+inline constexpr Field<Operation> kOperation{log_block::kOperationInRecord};
 inline constexpr Field<Context> kContext{23};
 
 inline constexpr u16 kCompensation = 0x0001;
