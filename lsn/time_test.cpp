@@ -67,7 +67,8 @@ TEST(ServerClock, AnOverrideFollowsDaylightSavingAndAsksTheFilesOnlyInTheRepeate
 TEST(ServerClock, AnOverrideIsANameOrAnOffset) {
   EXPECT_EQ(offset_of("2026-07-01", {}, ServerClock("+05:30")), 330);
   EXPECT_EQ(offset_of("2026-07-01", {}, ServerClock("utc-8")), -480);
-  for (const char* zone : {"", "Mars/Olympus", "/usr/share/zoneinfo/UTC", "Etc/../UTC", "+25:00"}) {
+  EXPECT_EQ(ServerClock("").zone_name(), "");
+  for (const char* zone : {"Mars/Olympus", "/usr/share/zoneinfo/UTC", "Etc/../UTC", "+25:00"}) {
     EXPECT_THROW(ServerClock{zone}, UsageError) << zone;
   }
 }
