@@ -36,6 +36,16 @@ bool rewrite_added_values(const TableVersion& during, const TableVersion& after)
   return false;
 }
 
+// A SWITCH gives one table's rowset to another, which SQL Server allows only between like tables.
+void require_same_columns(const Rowset& rowset, const Table& table) {
+  const auto same_type = [](const StoredColumn& stored, const Column& column) {
+    return stored.type.id == column.type.id;
+  };
+  if (rowset.layout != nullptr && !std::ranges::equal(rowset.columns, table.columns, same_type)) {
+    throw InputError("the catalog is damaged: it gives the table a partition with other columns");
+  }
+}
+
 }  // namespace
 
 void SchemaEvents::catalog_row(Transaction* transaction, const Record& record,
@@ -159,6 +169,7 @@ void SchemaEvents::hold_rows(Transaction& transaction, Held change,
   change.flags |= Held::not_on_page;
   transaction.needs_review = true;
   try {
+    require_same_columns(*change.rowset, *change.version->table);
     ShadowPage scratch;
     for (const PageId id : pages != nullptr ? *pages : database_.pages_of(change.rowset->id)) {
       const ShadowPage* page = database_.read_data_page(id, change.rowset->id, scratch);
