@@ -27,7 +27,8 @@ void refuse_swapped_arguments(const LsnArguments& arguments) {
   const std::vector<std::string>& paths = arguments.input.source.paths;
   if (std::filesystem::exists(arguments.subject, ignored) && !paths.empty() &&
       !std::filesystem::exists(paths.back(), ignored)) {
-    throw UsageError("cannot find {}; the time or LSN comes first, and then the backups", paths.back());
+    throw UsageError("cannot find {}; the time or LSN comes first, and then the backups",
+                     paths.back());
   }
 }
 

@@ -97,7 +97,8 @@ class ChangeStream::Run {
         }
         Transaction* transaction = replayer_->next_commit();
         if (!std::exchange(has_checked_tables_, true)) {
-          replayer_->database().catalog.selection().warn_of_idle_exclusions(request_.services.observer);
+          replayer_->database().catalog.selection().warn_of_idle_exclusions(
+              request_.services.observer);
           refuse_opaque_tables();
         }
         return transaction;
