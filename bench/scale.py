@@ -7,8 +7,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import (Command, Ratio, generated, median_of, median_seconds, output_of, require,
-                     seconds_of)
+from harness import (Command, Ratio, generated, median_of, median_seconds, median_seconds_in_turn,
+                     output_of, require, seconds_of)
 
 MEMORY = 256 << 20
 CAP = MEMORY * 5 // 4
@@ -48,14 +48,14 @@ def long_chain(trnkit: Path, work: Path, runs: int, changes: int) -> list[Ratio]
         shutil.rmtree(os.environ["XDG_CACHE_HOME"], ignore_errors=True)
         return seconds_of(look_up)
 
+    first, later = median_of(runs, first_call), median_seconds(runs, look_up)
+    whole, tenth = median_seconds_in_turn(runs, [trnkit, "changes", backups],
+                                          [trnkit, "changes", *files[:5]])
     return [
-        Ratio("lsn at, first call / records --stats", 1 / median_of(runs, first_call), 1 / stats,
-              "runs/s", 1),
-        Ratio("lsn at, later calls / records --stats", 1 / median_seconds(runs, look_up),
-              1 / stats, "runs/s", 100),
-        Ratio("changes, the whole chain / its first tenth",
-              10 / median_seconds(min(runs, 3), [trnkit, "changes", backups]),
-              1 / median_seconds(runs, [trnkit, "changes", *files[:5]]), "tenths/s", 10 / 11),
+        Ratio("lsn at, first call / records --stats", 1 / first, 1 / stats, "runs/s", 1),
+        Ratio("lsn at, later calls / records --stats", 1 / later, 1 / stats, "runs/s", 100),
+        Ratio("changes, the whole chain / its first tenth", 10 / whole, 1 / tenth, "tenths/s",
+              10 / 11),
         under_cap("a long chain, to a reader that stalls", [trnkit, "changes", backups], changes,
                   stall_seconds=5),
     ]
