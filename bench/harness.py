@@ -4,6 +4,7 @@ import functools
 import os
 import statistics
 import subprocess
+import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -37,12 +38,19 @@ def output_of(command: Command, stdin: str | None = None) -> str:
 
 def seconds_of(command: Command) -> float:
     """Times a whole process whose output goes to /dev/null."""
-    start = time.perf_counter()
-    done = subprocess.run([str(word) for word in command], stdout=subprocess.DEVNULL,
-                          stderr=subprocess.PIPE, text=True)
-    took = time.perf_counter() - start
-    if done.returncode != 0:
-        raise RuntimeError(f"{command} exited with {done.returncode}: {done.stderr}")
+    words = [str(word) for word in command]
+    # `subprocess` would add a fifth to the shortest runs.
+    with tempfile.TemporaryFile("w+") as errors:
+        streams = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
+                   (os.POSIX_SPAWN_DUP2, errors.fileno(), 2)]
+        environment = dict(os.environ)
+        start = time.perf_counter()
+        process = os.posix_spawnp(words[0], words, environment, file_actions=streams)
+        _, status = os.waitpid(process, 0)
+        took = time.perf_counter() - start
+        if status != 0:
+            errors.seek(0)
+            raise RuntimeError(f"{command} ended with wait status {status}: {errors.read()}")
     return took
 
 
@@ -60,8 +68,15 @@ def medians_in_turn(runs: int, *measures: Callable[[], float]) -> list[float]:
     return [statistics.median(times) for times in zip(*rounds)]
 
 
+def warm_seconds_of(command: Command) -> float:
+    """A virtual machine's host can take back memory within seconds of its last use, and is slow to
+    return it. So a timed run comes straight after an untimed one."""
+    seconds_of(command)
+    return seconds_of(command)
+
+
 def median_seconds_in_turn(runs: int, *commands: Command) -> list[float]:
-    return medians_in_turn(runs, *(functools.partial(seconds_of, command) for command in commands))
+    return medians_in_turn(runs, *(functools.partial(warm_seconds_of, one) for one in commands))
 
 
 def require(what: str, got: object, expected: object) -> None:

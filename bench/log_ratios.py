@@ -7,7 +7,7 @@ from pathlib import Path
 
 import orders
 from harness import (ROOT, Command, Ratio, Server, generated, median_seconds_in_turn,
-                     medians_in_turn, output_of, require, seconds_of, server)
+                     medians_in_turn, output_of, require, server, warm_seconds_of)
 
 CHANGES = 1_000_000
 
@@ -81,7 +81,7 @@ def postgresql_ratios(trnkit: Path, backups: Path, runs: int) -> list[Ratio]:
             return time.perf_counter() - began
 
         changes = changes_reader(trnkit, backups)
-        ours, wal2json = medians_in_turn(runs, lambda: seconds_of(changes), decode)
+        ours, wal2json = medians_in_turn(runs, lambda: warm_seconds_of(changes), decode)
     dump: Command = [Path(programs, "pg_waldump"), "--stats", "-p", home / "data/pg_wal",
                      "-s", start, "-e", end]
     stats: Command = [trnkit, "records", "--stats", "--json", "--threads", 1, backups]

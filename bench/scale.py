@@ -7,8 +7,8 @@ import subprocess
 import time
 from pathlib import Path
 
-from harness import (Command, Ratio, generated, median_of, median_seconds, median_seconds_in_turn,
-                     output_of, require, seconds_of)
+from harness import (Command, Ratio, generated, median_seconds, median_seconds_in_turn,
+                     medians_in_turn, output_of, require, seconds_of)
 
 MEMORY = 256 << 20
 CAP = MEMORY * 5 // 4
@@ -40,7 +40,6 @@ def long_chain(trnkit: Path, work: Path, runs: int, changes: int) -> list[Ratio]
     backups = generated(trnkit, work, "orders", "--changes", changes, "--log-backups", 40,
                         "--no-expected")
     files = sorted(backups.iterdir())
-    stats = median_seconds(runs, [trnkit, "records", "--stats", backups])
     last = json.loads(output_of([trnkit, "info", backups, "--json"]))["sets"][len(files) // 2]
     look_up: Command = [trnkit, "lsn", "at", last["started"], backups]
 
@@ -48,7 +47,9 @@ def long_chain(trnkit: Path, work: Path, runs: int, changes: int) -> list[Ratio]
         shutil.rmtree(os.environ["XDG_CACHE_HOME"], ignore_errors=True)
         return seconds_of(look_up)
 
-    first, later = median_of(runs, first_call), median_seconds(runs, look_up)
+    stats, first, later = medians_in_turn(
+        runs, lambda: seconds_of([trnkit, "records", "--stats", backups]), first_call,
+        lambda: median_seconds(runs, look_up))
     whole, tenth = median_seconds_in_turn(runs, [trnkit, "changes", backups],
                                           [trnkit, "changes", *files[:5]])
     return [

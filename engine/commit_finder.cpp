@@ -89,10 +89,9 @@ std::string cached_overview(const SourceOptions& options, Observer& observer) {
 }  // namespace
 
 CommitFinder::CommitFinder(const SourceOptions& options, Observer& observer) {
-  commits_.emplace(read_overview(cached_overview(options, observer)), ServerClock(options.timezone),
-                   [this](const Stretch& stretch) {
-                     return read_stretch(log_at(stretch.first.lsn), stretch, alone_);
-                   });
+  commits_.emplace(
+      read_overview(cached_overview(options, observer)), ServerClock(options.timezone),
+      [this](const Stretch& stretch) { return read_stretch(log_at(stretch.first.lsn), stretch); });
 }
 
 std::vector<IndexedLog> CommitFinder::read_overview(ByteView overview) {

@@ -29,7 +29,6 @@ class CommitFinder {
   std::vector<IndexedLog> read_overview(ByteView overview);
   const Log& log_at(Lsn lsn);
 
-  Workers alone_{1};  // a stretch is read sooner than a thread is started
   std::vector<Holder> holders_;
   std::map<Lsn, Log> open_;  // by Holder::end
   std::optional<CommitIndex> commits_;

@@ -207,6 +207,27 @@ TEST(CommitFinder, WarnsEveryTime) {
   EXPECT_THAT(Lookup(chain, chain.time(2)).warnings, HasSubstr("stray.trn"));
 }
 
+TEST(Points, AreFoundAcrossThePartsOfALongVlf) {
+  ScriptedDatabase script({.vlf_size = 64 << 20});
+  script.db.full_backup();
+  std::vector<Outcome> commits;
+  for (int i = 0; i < 60; ++i) {
+    script.db.advance_clock(1);
+    testdata::Transaction transaction = script.db.begin();
+    for (int row = 0; row < 350; ++row) {
+      script.add_row(transaction);
+    }
+    commits.push_back(transaction.commit());
+  }
+  script.db.log_backup();
+  const auto source = script.open();
+  ASSERT_GT(source->log_pieces().at(0).segments.back().size, 16 << 20);
+  for (const Outcome& commit : commits) {
+    EXPECT_EQ(source->commits().at(instant_of(commit), Relation::le).lsn, commit.lsn);
+  }
+  EXPECT_EQ(script.warnings, "");
+}
+
 struct Interleaving {
   std::vector<Outcome> committed;
   std::vector<Outcome> ended;  // rolled back too

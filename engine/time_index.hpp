@@ -26,7 +26,7 @@ struct LogSummary {
 // before it can still be found.
 LogSummary summarise_log(const std::vector<Log>& pieces, const Services& services);
 
-std::vector<CommitEntry> read_stretch(const Log& log, const Stretch& stretch, Workers& workers);
+std::vector<CommitEntry> read_stretch(const Log& log, const Stretch& stretch);
 
 class TimeIndex {
  public:

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <array>
 #include <csignal>
 #include <exception>
 
@@ -11,30 +13,45 @@
 
 namespace {
 
-void declare_commands(trnkit::Command& program) {
-  // For looking at the input.
-  add_info_command(program);
-  add_records_command(program);
+struct Declaration {
+  std::string_view name;
+  void (*add)(trnkit::Command&);
+};
 
-  // For reading rows.
-  add_tables_command(program);
-  add_changes_command(program);
-  add_rows_command(program);
-  add_verify_command(program);
+constexpr std::array kCommands = std::to_array<Declaration>({
+    // For looking at the input.
+    {"info", trnkit::add_info_command},
+    {"records", trnkit::add_records_command},
 
-  // For LSNs and transactions.
-  add_lsn_command(program);
-  add_transactions_command(program);
-  add_undo_command(program);
+    // For reading rows.
+    {"tables", trnkit::add_tables_command},
+    {"changes", trnkit::add_changes_command},
+    {"rows", trnkit::add_rows_command},
+    {"verify", trnkit::add_verify_command},
 
-  // For targets.
-  add_replay_command(program);
-  add_validate_command(program);
-  add_status_command(program);
+    // For LSNs and transactions.
+    {"lsn", trnkit::add_lsn_command},
+    {"transactions", trnkit::add_transactions_command},
+    {"undo", trnkit::add_undo_command},
 
-  // For samples.
-  add_bench_command(program);
-  add_generate_command(program);
+    // For targets.
+    {"replay", trnkit::add_replay_command},
+    {"validate", trnkit::add_validate_command},
+    {"status", trnkit::add_status_command},
+
+    // For samples.
+    {"bench", trnkit::add_bench_command},
+    {"generate", trnkit::add_generate_command},
+});
+
+// Only the one that is named, if any is: declaring all takes a tenth of a short run.
+void declare_commands(trnkit::Command& program, std::string_view first_argument) {
+  const bool is_named = std::ranges::count(kCommands, first_argument, &Declaration::name) != 0;
+  for (const Declaration& command : kCommands) {
+    if (!is_named || command.name == first_argument) {
+      command.add(program);
+    }
+  }
 }
 
 // The message with *** for the password of any URL among the arguments. A URL in the wrong place
@@ -73,7 +90,9 @@ int main(int argc, char** argv) {
     trnkit::console().say("error: ", without_passwords(error.what(), {argv, argv + argc}));
   };
   try {
-    return trnkit::run_program(argc, argv, declare_commands);
+    return trnkit::run_program(argc, argv, [&](trnkit::Command& program) {
+      declare_commands(program, argc > 1 ? argv[1] : "");
+    });
   } catch (const trnkit::Error& error) {
     report(error);
     return error.exit_status();

@@ -1,7 +1,6 @@
 // From log bytes to verified blocks, and from blocks to records.
 #pragma once
 
-#include <algorithm>
 #include <exception>
 #include <optional>
 #include <vector>
@@ -49,6 +48,19 @@ struct LogBlock {
     }
   }
 
+  // The same for the records of one operation, which is much quicker than looking at each.
+  template <class Visit>
+  void for_each_record_of(Operation operation, Visit&& visit) const {
+    const ByteView block = bytes;
+    for (size_t slot = first_slot, end = end_slot; slot < end; ++slot) {
+      const size_t at = Wire<u16>::load(block.end() - 2 * slot) + record::kOperation.offset;
+      // record() refuses one that lies outside the block.
+      if (at >= block.size() || Operation{block.data()[at]} == operation) [[unlikely]] {
+        visit(record(slot));
+      }
+    }
+  }
+
  private:
   [[noreturn]] void throw_bad_slot(u16 slot) const;
 };
@@ -67,10 +79,6 @@ struct LogChunk {
   Buffer bytes;
   std::vector<Record> picked;     // by the reader's picker
   std::vector<PageVisit> visits;  // by a picker that cares
-
-  const LogBlock& block_of(const Record& record) const {
-    return std::ranges::upper_bound(blocks, record.lsn.block, {}, &LogBlock::number)[-1];
-  }
 
   // Calls visit(const Record&, const LogBlock&) for each record.
   template <class Visit>
