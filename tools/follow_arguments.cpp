@@ -1,5 +1,6 @@
 #include "tools/follow_arguments.hpp"
 
+#include <chrono>
 #include <csignal>
 
 #include "base/error.hpp"
@@ -8,6 +9,20 @@ namespace trnkit {
 namespace {
 
 std::atomic<bool> stop_was_signalled = false;
+
+// A second signal ends the process at once, unless it is an echo: `timeout` sends each twice.
+void on_stop_signal(int number) {
+  using Clock = std::chrono::steady_clock;
+  constexpr auto kLongestEcho = std::chrono::milliseconds(250);
+  static std::atomic<Clock::time_point> first = Clock::time_point::max();
+  Clock::time_point earlier = Clock::time_point::max();
+  const Clock::time_point now = Clock::now();
+  if (!first.compare_exchange_strong(earlier, now) && now - earlier > kLongestEcho) {
+    std::signal(number, SIG_DFL);
+    std::raise(number);
+  }
+  stop_was_signalled = true;
+}
 
 }  // namespace
 
@@ -23,8 +38,8 @@ FollowOptions FollowArguments::apply() const {
   }
   if (follow.enabled) {
     struct sigaction action = {};
-    action.sa_handler = [](int) { stop_was_signalled = true; };
-    action.sa_flags = SA_RESTART | SA_RESETHAND;
+    action.sa_handler = on_stop_signal;
+    action.sa_flags = SA_RESTART;
     sigaction(SIGINT, &action, nullptr);
     sigaction(SIGTERM, &action, nullptr);
   }

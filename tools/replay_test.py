@@ -74,7 +74,9 @@ class Scenario(unittest.TestCase):
         return process
 
     def interrupt(self, process, status=0):
-        process.send_signal(signal.SIGINT)
+        for _ in range(2):  # as `timeout` does
+            process.send_signal(signal.SIGINT)
+            time.sleep(0.002)
         self.assertEqual(process.wait(120), status, self.err.read_text())
 
     def await_warning(self, text):

@@ -1,6 +1,7 @@
 """The usual mistakes get status 2 and the way on. Usage: usage_test.py TRNKIT"""
 
 import os
+import socket
 import subprocess
 import sys
 import tempfile
@@ -58,6 +59,12 @@ class Usage(unittest.TestCase):
 
     def test_a_missing_folder_to_spill_to(self) -> None:
         self.assert_says("changes in --temp-dir nowhere", "--temp-dir nowhere is not a folder")
+
+    def test_a_server_that_is_not_there(self) -> None:
+        with socket.socket() as unused:
+            unused.bind(("127.0.0.1", 0))
+            url = f"postgresql://me@127.0.0.1:{unused.getsockname()[1]}/shop"
+            self.assert_says(f"replay in --to {url}", "Connection refused Is the server", status=1)
 
     def test_filters_that_leave_nothing(self) -> None:
         self.assert_says("transactions in --login nobody", "no transaction passes", status=0)

@@ -1,6 +1,8 @@
 #include "apply/targets/postgresql/connection.hpp"
 
 #include <absl/strings/ascii.h>
+#include <absl/strings/str_join.h>
+#include <absl/strings/str_split.h>
 
 #include "apply/row_text.hpp"
 
@@ -12,6 +14,12 @@ constexpr std::string_view kCopyTrailer = "\377\377";
 
 std::string trimmed(const char* text) {
   return std::string(absl::StripAsciiWhitespace(text == nullptr ? "" : text));
+}
+
+// libpq writes it on several lines.
+std::string last_error_of(const PGconn* connection) {
+  const char* text = PQerrorMessage(connection);
+  return absl::StrJoin(absl::StrSplit(text, absl::ByAnyChar("\n\t"), absl::SkipEmpty()), " ");
 }
 
 // libpq's complaints about a URL quote it, password and all. And an @ in a password would make the
@@ -49,7 +57,7 @@ PgConnection::PgConnection(const SqlAccess& access) {
   const char* values[] = {timeout.c_str(), "60", spelled.c_str(), "trnkit", "UTF8", nullptr};
   connection_.reset(PQconnectdbParams(names, values, 1));
   if (PQstatus(connection_.get()) != CONNECTION_OK) {
-    throw ConnectionLost("PostgreSQL: {}", trimmed(PQerrorMessage(connection_.get())));
+    throw ConnectionLost("PostgreSQL: {}", last_error_of(connection_.get()));
   }
   PQsetNoticeProcessor(
       connection_.get(), [](void*, const char*) {}, nullptr);
@@ -94,7 +102,7 @@ PgConnection::Result PgConnection::checked(PGresult* result) {
   const auto field = [&](int code) { return trimmed(PQresultErrorField(result, code)); };
   const std::string state = field(PG_DIAG_SQLSTATE);
   std::string message = field(PG_DIAG_MESSAGE_PRIMARY);
-  message = message.empty() ? trimmed(PQerrorMessage(connection_.get())) : message;
+  message = message.empty() ? last_error_of(connection_.get()) : message;
   if (!field(PG_DIAG_MESSAGE_DETAIL).empty()) {
     message +=
         fmt::format(" ({})", first_characters(field(PG_DIAG_MESSAGE_DETAIL), kLongestDetail));
@@ -134,7 +142,7 @@ std::string PgConnection::literal(std::string_view text) {
   const std::unique_ptr<char, Closer> quoted(
       PQescapeLiteral(connection_.get(), std::string(text).c_str(), text.size()));
   if (!quoted) {
-    throw Error("PostgreSQL: {}", trimmed(PQerrorMessage(connection_.get())));
+    throw Error("PostgreSQL: {}", last_error_of(connection_.get()));
   }
   return quoted.get();
 }
@@ -144,7 +152,7 @@ u64 PgConnection::modify(const std::string& sql) { return affected(exec(sql)); }
 template <class Call>
 void PgConnection::require_sent(Call call) {
   if (watchdog_->watch(call) != 1) {
-    throw_lost(trimmed(PQerrorMessage(connection_.get())));
+    throw_lost(last_error_of(connection_.get()));
   }
 }
 
@@ -199,7 +207,7 @@ PgConnection::Result PgConnection::collect_answers() {
   for (const std::string& prepares : sent) {
     Result answer(next_result());
     if (!answer || PQstatus(connection_.get()) != CONNECTION_OK || Result(next_result())) {
-      throw_lost(trimmed(PQerrorMessage(connection_.get())));
+      throw_lost(last_error_of(connection_.get()));
     }
     if (PQresultStatus(answer.get()) != PGRES_COMMAND_OK) {
       prepared_.erase(prepares);
@@ -236,7 +244,7 @@ void PgConnection::send(ByteView bytes) {
     const char* piece = bytes.chars().data() + at;
     if (watchdog_->watch([&] { return PQputCopyData(connection_.get(), piece, size); }) != 1) {
       finish_copy();
-      throw_lost(trimmed(PQerrorMessage(connection_.get())));
+      throw_lost(last_error_of(connection_.get()));
     }
   }
 }
@@ -246,7 +254,7 @@ u64 PgConnection::finish_copy() {
   // libpq gives these for as long as it takes the COPY to be under way.
   const ExecStatusType status = PQresultStatus(outcome.get());
   if (status == PGRES_COPY_IN || status == PGRES_COPY_OUT) {
-    throw_lost(trimmed(PQerrorMessage(connection_.get())));
+    throw_lost(last_error_of(connection_.get()));
   }
   while (const Result more{next_result()}) {
   }
