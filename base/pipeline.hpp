@@ -76,13 +76,18 @@ class OrderedTasks {
     return result.get();
   }
 
+  // Whether pop() would return at once.
+  bool has_result() const { return !empty() && is_ready(results_.front()); }
+
  private:
   static constexpr size_t kTasksPerThread = 4;
 
+  static bool is_ready(const std::future<T>& result) {
+    return result.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
+  }
+
   void await(const std::future<T>& result) {
-    const auto ready = [&] {
-      return result.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
-    };
+    const auto ready = [&] { return is_ready(result); };
     while (!ready()) {
       if (!workers_.help() && !workers_.linger(ready)) {
         result.wait();

@@ -271,6 +271,14 @@ TEST_P(RandomDatabase, RowsAreTheCommittedOnesAtEveryCut) {
   }
 }
 
+TEST_P(RandomDatabase, FoldedPagesGiveTheSameRows) {
+  set_memory_limit(1);
+  Specimen database(options_);
+  for (const testdata::Cut& cut : database.made.cuts) {
+    ASSERT_TRUE(same_rows(rows_at(cut), database.rows(cut.lsn))) << "at " << to_string(cut.lsn);
+  }
+}
+
 TEST_P(RandomDatabase, BasePlusChangesEqualsRowsAtEveryCut) {
   options_.without.insert(options_.without.end(), {"add-column", "drop-column", "rename-column"});
   Specimen database(options_);
@@ -308,7 +316,7 @@ TEST_P(RandomDatabase, ThreadsAndMemoryNeverChangeTheOutput) {
   const std::string alone = database.changes({}, {}, 1);
   EXPECT_TRUE(database.changes({}, {}, 2) == alone);
   EXPECT_TRUE(database.changes({}, {}, 8) == alone);
-  set_memory_limit(64 << 10);
+  set_memory_limit(1);  // which folds every page that can be
   EXPECT_TRUE(database.changes({}, {}, 2) == alone);
 }
 

@@ -81,9 +81,10 @@ class StateBase : public SavedBase {
 void save_pages(StateDatabase& database, const RedoState& state) {
   Buffer plain;
   Buffer frame;
-  for (const PageId id : state.pages->kept_pages()) {
+  ShadowPage scratch;
+  for (const PageId id : state.pages->kept().ids()) {
     plain.clear();
-    append_saved_page(*state.pages->find(id), plain);
+    append_saved_page(*state.pages->kept().read(id, scratch), plain);
     database.run("REPLACE INTO pages VALUES (?, ?)",
                  {static_cast<i64>(id.packed()), compress_saved(plain.view(), frame)});
   }

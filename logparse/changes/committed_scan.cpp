@@ -58,7 +58,7 @@ const ShadowPage* CommittedScan::data_page(PageId id, const Rowset& rowset,
   } catch (const InputError& error) {
     lose(error.what());
   }
-  const ShadowPage* kept = database_.pages.find(id);
+  const ShadowPage* kept = database_.pages.kept()[id].page();
   return kept != nullptr && kept->type() == PageType::data ? kept : nullptr;
 }
 
@@ -128,7 +128,7 @@ void CommittedScan::add_rowset(const Rowset& rowset) {
     }
     pages_.push_back(id);
     // Only a page that the log changed can hold an open transaction's row.
-    if (!images_.empty() && database_.pages.find(id) != nullptr) {
+    if (!images_.empty() && !database_.pages.kept()[id].empty()) {
       hide_open_rows(rowset, id);
     }
   }

@@ -19,24 +19,33 @@ void pick_records_to_replay(LogChunk& chunk);
 
 class Lookahead {
  public:
-  // Takes the next chunk, which must last. With `loads`, it reads on all threads the base's pages
-  // that they need.
-  void start(Database& database, const LogChunk& chunk, bool loads, Workers& workers);
+  // With `loads`, other threads read the base's pages that a chunk needs.
+  Lookahead(Database& database, bool loads, Workers& workers)
+      : database_(database), loads_(loads), workers_(workers) {}
+
+  // Takes the next chunk, which must last, and the one after it if that is ready.
+  void start(const LogChunk& chunk, const LogChunk* following);
 
   // Call before redoing the records from `first` on. Returns where to call again.
-  size_t advance(const PageStore& pages, size_t first);
+  size_t advance(size_t first);
 
  private:
-  struct RowPlace {
-    const ShadowPage* page;
-    u32 record;
-    u16 slot;
-  };
+  void plan(const LogChunk& chunk);
 
-  std::vector<RowPlace> rows_;
-  size_t next_row_ = 0;
-  std::span<const Record> records_;
-  u64 evictions_ = 0;  // as of start(): another can have freed one of the pages
+  Database& database_;
+  bool loads_;
+  Workers& workers_;
+  const LogChunk* chunk_ = nullptr;
+  size_t next_visit_ = 0;
+
+  // For each visit of this chunk, and of the one that was planned last.
+  std::vector<const PageTable::Entry*> entries_;
+  std::vector<const PageTable::Entry*> planned_entries_;
+  bool is_planned_ = false;
+
+  // Pages that were not whole when those chunks were planned.
+  absl::flat_hash_set<PageId> expected_;
+  absl::flat_hash_set<PageId> planned_expected_;
 };
 
 }  // namespace trnkit

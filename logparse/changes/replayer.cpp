@@ -51,6 +51,7 @@ Replayer::Replayer(ReplayRequest& request) : request_(request) {
   }
   schemas_.emplace(*database_, !request.is_snapshot(), options.self_contained);
   rows_.emplace(*database_, *schemas_, request.is_snapshot());
+  lookahead_.emplace(*database_, !options.schemas_only, request.services.workers);
   resume();
 }
 
@@ -113,10 +114,9 @@ bool Replayer::next_group() {
     if (request_.options.on_loss) {
       note_segment(*chunk_->segment);
     }
-    lookahead_.start(*database_, *chunk_, !request_.options.schemas_only,
-                     request_.services.workers);
+    lookahead_->start(*chunk_, reader_->peek());
   }
-  group_end_ = lookahead_.advance(database_->pages, next_record_);
+  group_end_ = lookahead_->advance(next_record_);
   return true;
 }
 

@@ -71,7 +71,7 @@ class Replayer {
   std::optional<RowCapture> rows_;
   std::optional<LogReader> reader_;
   std::optional<LogChunk> chunk_;
-  Lookahead lookahead_;
+  std::optional<Lookahead> lookahead_;
   size_t next_record_ = 0;
   size_t group_end_ = 0;
   size_t commit_block_ = 0;  // in the chunk

@@ -37,6 +37,7 @@ void ValueHistory::for_each_pointer(const Transaction& transaction, Visit visit)
 ValueHistory::Blobs ValueHistory::rewritten_blobs(const Database& database,
                                                   const Transaction& transaction) {
   Blobs blobs;
+  ShadowPage scratch;
   const std::span<const FragmentJournal::Entry> entries = transaction.fragments.entries();
   for (size_t first = 0, last = 0; first < entries.size(); first = ++last) {
     while (last + 1 < entries.size() && entries[last + 1].place == entries[first].place) {
@@ -44,7 +45,7 @@ ValueHistory::Blobs ValueHistory::rewritten_blobs(const Database& database,
     }
     const FragmentJournal::Entry& entry = entries[first];
     const ByteView old = transaction.fragments.old_bytes(entry);
-    const ShadowPage* page = database.pages.find(entry.rid().page);
+    const ShadowPage* page = database.pages.kept().read(entry.rid().page, scratch);
     const ByteView now = page == nullptr ? ByteView() : page->row(entry.rid().slot);
     const bool rewritten = !old.empty() && !now.empty() && old != now &&
                            record_kind(now) == RecordKind::fragment &&
@@ -129,8 +130,7 @@ void ValueHistory::search(Database& database, Transaction& transaction, const Ta
     if (is_partial && !is_open()) {
       return;
     }
-    const ShadowPage* kept = database.pages.find(id);
-    if (scanned_at.is_null() || (kept != nullptr && kept->lsn() >= scanned_at)) {
+    if (scanned_at.is_null() || database.pages.kept().lsn_of(id) >= scanned_at) {
       search_page(database, transaction, update, id, blobs);
     }
   }

@@ -115,6 +115,16 @@ std::vector<const PageHistory::Entry*> PageHistory::entries_of(PageId id) const 
   return found;
 }
 
+void PageHistory::load_image(PageId id, ByteView image, ShadowPage& out) const {
+  try {
+    out.load(image);
+  } catch (InputError& error) {
+    error.add_context(fmt::format("{}: page {} is damaged", base_name(), id));
+    throw;
+  }
+  out.mark_origins();
+}
+
 bool PageHistory::read_base(PageId id, ShadowPage& out) const {
   PageBytes image;
   const bool is_saved = saved_ != nullptr && saved_->read_saved(id, out);
@@ -124,12 +134,16 @@ bool PageHistory::read_base(PageId id, ShadowPage& out) const {
   if (!chain_.base->read(id, image) || (is_saved && ByteView(image)[page::kLsn] < out.lsn())) {
     return is_saved;
   }
-  try {
-    out.load(image);
-  } catch (InputError& error) {
-    error.add_context(fmt::format("{}: page {} is damaged", chain_.base->facts().name, id));
-    throw;
+  load_image(id, image, out);
+  return true;
+}
+
+bool PageHistory::read_unsaved(PageId id, ShadowPage& out) const {
+  PageBytes image;
+  if (!chain_.base->read(id, image)) {
+    return false;
   }
+  load_image(id, image, out);
   return true;
 }
 

@@ -28,8 +28,13 @@ class PageHistory {
   // base's copy. What cannot be had is left unknown, with the reason as the page's fault.
   void page_before(PageId id, Lsn lsn, ShadowPage& out) const;
 
-  // False if the base does not hold the page.
+  // False if the base does not hold the page. Rows that come from its image have their origins.
   bool read_base(PageId id, ShadowPage& out) const;
+
+  // The same, ignoring the pages that an earlier run saved.
+  bool read_unsaved(PageId id, ShadowPage& out) const;
+
+  const std::string& base_name() const { return chain_.base->facts().name; }
 
   // Null for a plain base.
   const SavedBase* saved_base() const { return saved_; }
@@ -49,6 +54,7 @@ class PageHistory {
   };
   class Indexer;
 
+  void load_image(PageId id, ByteView image, ShadowPage& out) const;
   Record record_of(const Entry& entry) const;
   std::vector<const Entry*> entries_of(PageId id) const;
   bool redo_from_format(const std::vector<const Entry*>& entries, Lsn lsn, ShadowPage& out) const;

@@ -1,7 +1,5 @@
 #include "logparse/pages/page_store.hpp"
 
-#include <algorithm>
-
 #include "base/error.hpp"
 #include "format/allocation.hpp"
 #include "format/row.hpp"
@@ -30,49 +28,9 @@ PageType type_implied_by(Context context) {
 PageStore::PageStore(const Chain& chain, Lsn start, Lsn window_start)
     : chain_(chain), history_(chain, window_start), position_(start) {}
 
-void PageStore::load_ahead(std::span<const Wanted> wanted, Workers& workers) {
-  constexpr size_t kPagesPerTask = 8;
-  pages_.prepare_memory(workers);
-  if (wanted.empty() || history_.in_window(position_)) {
-    return;
-  }
-  std::vector<std::pair<Wanted, ShadowPage*>> places;
-  places.reserve(wanted.size());
-  for (const Wanted& page : wanted) {
-    places.emplace_back(page, &pages_.find_or_add(page.id));
-  }
-  using Places = decltype(std::span(places));
-  Places left = places;
-  const auto next = [&] {
-    const size_t count = std::min(left.size(), kPagesPerTask);
-    return count == 0 ? std::nullopt
-                      : std::optional(std::exchange(left, left.subspan(count)).first(count));
-  };
-  // Whatever is unusual about a page, an error too, is left for its record to meet.
-  const auto read = [&](Places some) {
-    for (auto& [page, place] : some) {
-      try {
-        if (history_.read_base(page.id, *place) && place->lsn() == page.lsn &&
-            place->fault() == PageFault::none) {
-          continue;
-        }
-      } catch (const InputError&) {
-      }
-      place = nullptr;
-    }
-    return some;
-  };
-  run_ordered(workers, next, read, [](Places) {});
-  for (const auto& [page, place] : places) {
-    if (place == nullptr) {
-      pages_.remove(page.id);
-    }
-  }
-  recent_ = nullptr;
-}
-
 ShadowPage& PageStore::place_for(PageId id) {
-  recent_ = &pages_.find_or_add(id);
+  ShadowPage* kept = pages_.whole(id);
+  recent_ = kept != nullptr ? kept : &pages_.add(id);
   recent_id_ = id;
   return *recent_;
 }
@@ -80,17 +38,14 @@ ShadowPage& PageStore::place_for(PageId id) {
 std::string PageStore::explain(PageId id, PageFault fault) const {
   if (fault == PageFault::not_in_base || fault == PageFault::broken_chain ||
       fault == PageFault::contradicted) {
-    return fmt::format("page {} of {} {}", id, chain_.base->facts().name, describe(fault));
+    return fmt::format("page {} of {} {}", id, history_.base_name(), describe(fault));
   }
   return fmt::format("page {} {}", id, describe(fault));
 }
 
 void PageStore::evict(PageId id) {
-  if (pages_.find(id) != nullptr) {
-    pages_.remove(id);
-    recent_ = nullptr;
-    ++evictions_;
-  }
+  pages_.remove(id);
+  recent_ = nullptr;
 }
 
 void PageStore::load(PageId id, Lsn lsn, ShadowPage& out) const {
@@ -210,7 +165,7 @@ void PageStore::move_expanded_rows(const Record& split, const ShadowPage& source
     return;
   }
   const Copy& copy = node.mapped();
-  ShadowPage* receiver = pages_.find(copy.page);
+  ShadowPage* receiver = pages_.whole(copy.page);
   if (receiver == nullptr) {
     return;
   }
@@ -245,9 +200,9 @@ void PageStore::check_iam_range(const Record& bits, ShadowPage& page) {
 
 void PageStore::expect_format(PageId id, AllocationUnitId unit, Lsn since) {
   // Some allocations are logged just after the FORMAT_PAGE.
-  if (const ShadowPage* kept = find(id); kept != nullptr && kept->lsn() > since &&
-                                         kept->fault() == PageFault::none &&
-                                         page::allocation_unit(kept->header()) == unit) {
+  if (const ShadowPage* kept = pages_.whole(id); kept != nullptr && kept->lsn() > since &&
+                                                 kept->fault() == PageFault::none &&
+                                                 page::allocation_unit(kept->header()) == unit) {
     return;
   }
   ShadowPage& page = place_for(id);
@@ -261,7 +216,7 @@ void PageStore::expect_format(PageId id, AllocationUnitId unit, Lsn since) {
 }
 
 const ShadowPage& PageStore::read(PageId id, ShadowPage& scratch) const {
-  const ShadowPage* kept = find(id);
+  const ShadowPage* kept = pages_.read(id, scratch);
   if (kept == nullptr) {
     load(id, position_, scratch);
     return scratch;

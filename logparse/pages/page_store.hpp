@@ -6,9 +6,7 @@
 #include <absl/container/flat_hash_map.h>
 #include <absl/container/flat_hash_set.h>
 
-#include "base/pipeline.hpp"
-#include "logparse/pages/page_history.hpp"
-#include "logparse/pages/page_table.hpp"
+#include "logparse/pages/kept_pages.hpp"
 #include "logparse/pages/redo.hpp"
 
 namespace trnkit {
@@ -33,8 +31,8 @@ class PageStore {
   // The record's page as it was just before it. Follow with apply().
   [[gnu::always_inline]] Prepared prepare(const Record& record) {
     if (record.page() != recent_id_ || recent_ == nullptr) {
+      recent_ = pages_.whole(record.page());
       recent_id_ = record.page();
-      recent_ = pages_.find(recent_id_);
     }
     if (recent_ != nullptr && recent_->lsn() == record[record::kPreviousPageLsn] &&
         recent_->fault() == PageFault::none) [[likely]] {
@@ -43,13 +41,14 @@ class PageStore {
     return prepare_slowly(record);
   }
 
-  // Reads pages that are not kept yet, in parallel, and keeps those that have the LSN wanted.
-  // Does nothing while a page of the base can be later than the position.
-  struct Wanted {
-    PageId id;
-    Lsn lsn;
-  };
-  void load_ahead(std::span<const Wanted> wanted, Workers& workers);
+  // As for KeptPages. Nothing is read while a page of the base can be later than the position.
+  void begin_loading(std::span<const KeptPages::Wanted> wanted, Workers& workers) {
+    pages_.begin_loading(wanted.first(history_.in_window(position_) ? 0 : wanted.size()), workers);
+  }
+  void finish_loading() {
+    recent_ = nullptr;
+    pages_.finish_loading();
+  }
 
   // Returns the fault if the record could not be redone.
   PageFault apply(const Record& record, ShadowPage& page) {
@@ -61,7 +60,6 @@ class PageStore {
 
   // Drops a page that now belongs to something whose records are passed over.
   void evict(PageId id);
-  u64 evictions() const { return evictions_; }
 
   // A page was allocated to `unit` by a transaction that began at `since`. Until it is formatted,
   // it holds what was written to it without logging.
@@ -69,7 +67,7 @@ class PageStore {
   bool awaits_format(PageId id) const { return unformatted_.contains(id); }
   void note_freed(PageId id) { unformatted_.erase(id); }
 
-  // The page as of the position. `scratch` holds it if it is not kept here.
+  // The page as of the position. `scratch` holds it if it is not kept whole.
   const ShadowPage& read(PageId id, ShadowPage& scratch) const;
 
   // The base's own copy, whatever its moment. False if it has none.
@@ -80,9 +78,7 @@ class PageStore {
 
   const SavedBase* saved_base() const { return history_.saved_base(); }
 
-  // Null unless the page is kept here.
-  const ShadowPage* find(PageId id) const { return pages_.find(id); }
-  std::vector<PageId> kept_pages() const { return pages_.ids(); }
+  const KeptPages& kept() const { return pages_; }
 
  private:
   // Rows that an INSERT_ROWS copied, and that a DELETE_SPLIT has yet to remove from their source.
@@ -118,8 +114,7 @@ class PageStore {
   const Chain& chain_;
   PageHistory history_;
   Lsn position_;
-  PageTable pages_;
-  u64 evictions_ = 0;
+  KeptPages pages_{history_};
   PageId recent_id_;
   ShadowPage* recent_ = nullptr;
 

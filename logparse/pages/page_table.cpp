@@ -4,21 +4,40 @@
 
 namespace trnkit {
 
-ShadowPage& PageTable::find_or_add(PageId id) {
+PageTable::LoosePage PageTable::make_page() {
+  return {Allocator(&header_memory_).new_object<ShadowPage>(&row_memory_), {&header_memory_}};
+}
+
+PageTable::Entry& PageTable::emptied(PageId id) {
   if (!leaves_.contains(id.packed() / kLeafPages)) {
     leaves_.emplace(id.packed() / kLeafPages, Allocator(&leaf_memory_).new_object<Leaf>());
   }
-  ShadowPage*& page = (*leaves_[id.packed() / kLeafPages])[id.page % kLeafPages];
-  if (page == nullptr) {
-    page = Allocator(&header_memory_).new_object<ShadowPage>(&row_memory_);
+  Entry& entry = (*leaves_[id.packed() / kLeafPages])[id.page % kLeafPages];
+  if (const std::optional<FoldedPage> folded = entry.folded()) {
+    folded_memory_.deallocate(entry.address_ - 1, folded->bytes().size());
+  } else if (!entry.empty()) {
+    Discard{&header_memory_}(entry.page());
+    --whole_pages_;
   }
-  return *page;
+  return entry = {};
+}
+
+ShadowPage& PageTable::put(PageId id, LoosePage page) {
+  Entry& entry = emptied(id);
+  entry.address_ = reinterpret_cast<u8*>(page.get());
+  ++whole_pages_;
+  return *page.release();
+}
+
+void PageTable::put_folded(PageId id, ByteView bytes) {
+  auto* copy = static_cast<u8*>(folded_memory_.allocate(bytes.size()));
+  std::memcpy(copy, bytes.data(), bytes.size());
+  emptied(id).address_ = copy + 1;
 }
 
 void PageTable::remove(PageId id) {
-  if (ShadowPage* page = find(id)) {
-    (*leaves_[id.packed() / kLeafPages])[id.page % kLeafPages] = nullptr;
-    Allocator(&header_memory_).delete_object(page);
+  if (!(*this)[id].empty()) {
+    emptied(id);
   }
 }
 
@@ -26,7 +45,7 @@ std::vector<PageId> PageTable::ids() const {
   std::vector<PageId> ids;
   for (const auto& [number, leaf] : leaves_) {
     for (u32 place = 0; place < kLeafPages; ++place) {
-      if ((*leaf)[place] != nullptr) {
+      if (!(*leaf)[place].empty()) {
         const u64 packed = number * kLeafPages + place;
         ids.push_back({static_cast<u16>(packed >> 32), static_cast<u32>(packed)});
       }

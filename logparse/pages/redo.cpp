@@ -309,8 +309,8 @@ void set_bits(const Record& record, ShadowPage& page, bool value) {
 }
 
 void store_fragment_length(ShadowPage& page, size_t slot) {
-  const MutableBytes row = page.mutable_row(slot);
-  if (record_kind(row) == RecordKind::fragment) {
+  if (record_kind(page.row(slot)) == RecordKind::fragment) {
+    const MutableBytes row = page.mutable_row(slot);
     put(row, plain_row::kFixedEnd, row.size() - (has_version_tag(row) ? version_tag::kSize : 0));
   }
 }

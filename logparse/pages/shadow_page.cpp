@@ -1,6 +1,7 @@
 #include "logparse/pages/shadow_page.hpp"
 
 #include <algorithm>
+#include <vector>
 
 #include "base/buffer.hpp"
 #include "base/error.hpp"
@@ -9,15 +10,20 @@
 namespace trnkit {
 namespace {
 
-// A real page's rows, our wider slots, and room to move rows that grow.
-constexpr size_t kUsualCapacity = kPageSize + 1536;
-
 // Far above what a real page can hold, even expanded.
 constexpr size_t kMostSlots = kPageSize / 2;
 constexpr size_t kMostRowSize = 2 * kPageSize;
 
+// Most rows that grow do so by a few bytes. Moving them soon means repacking the page.
+constexpr size_t kMostSpare = 7;
+constexpr u16 spare_for(size_t length) { return std::min(length / 32, kMostSpare); }
+
 [[noreturn, gnu::noinline]] void throw_past_the_rows(size_t slot, size_t rows) {
   throw InputError("slot {} is past the page's {} rows", slot, rows);
+}
+
+[[noreturn, gnu::noinline]] void throw_row_too_long(size_t length) {
+  throw InputError("a row of {} bytes is impossible", length);
 }
 
 // Whether a page's records frame themselves in the usual way.
@@ -134,10 +140,27 @@ void ShadowPage::copy_from(const ShadowPage& other) {
   }
 }
 
+void ShadowPage::mark_origins() {
+  for (size_t slot = 0; slot < slots_; ++slot) {
+    entry(slot).origin = slot;
+  }
+}
+
+void ShadowPage::rearrange(std::span<const u16> sources) {
+  extend_to(sources.size());
+  std::vector<Slot> old(slots_);
+  for (size_t slot = 0; slot < slots_; ++slot) {
+    old[slot] = entry(slot);
+  }
+  for (slots_ = 0; slots_ < sources.size(); ++slots_) {
+    entry(slots_) = sources[slots_] < old.size() ? old[sources[slots_]] : Slot{};
+  }
+}
+
 void ShadowPage::repack(size_t more) {
   size_t needed = more + slots_ * sizeof(Slot);
   for (size_t slot = 0; slot < slots_; ++slot) {
-    needed += entry(slot).length;
+    needed += entry(slot).length + entry(slot).spare;
   }
   size_t capacity = kUsualCapacity;
   while (capacity < needed + capacity / 32) {
@@ -146,19 +169,24 @@ void ShadowPage::repack(size_t more) {
   auto* block = static_cast<u8*>(memory_->allocate(capacity));
   auto* moved = reinterpret_cast<Slot*>(block + capacity);
   used_ = 0;
-  Slot run{};  // rows that lie one after another, and are yet to be copied
+  struct {
+    u32 offset = 0;
+    u32 length = 0;
+  } run;  // rows that lie one after another, and are yet to be copied
   const auto copy_run = [&] {
     put({block, capacity}, used_ - run.length, {block_ + run.offset, run.length});
   };
   for (size_t slot = 0; slot < slots_; ++slot) {
     const Slot old = entry(slot);
-    *--moved = {old.offset == kUnknown ? kUnknown : used_, old.length};
-    if (old.length != 0 && old.offset != run.offset + run.length) {
+    const u32 room = old.length + old.spare;
+    *--moved = old;
+    moved->offset = old.offset == kUnknown ? kUnknown : used_;
+    if (room != 0 && old.offset != run.offset + run.length) {
       copy_run();
       run = {old.offset, 0};
     }
-    run.length += old.length;
-    used_ += old.length;
+    run.length += room;
+    used_ += room;
   }
   copy_run();
   if (block_ != nullptr) {
@@ -182,10 +210,14 @@ void ShadowPage::extend_to(size_t slots) {
 }
 
 inline ShadowPage::Slot ShadowPage::store(ByteView bytes) {
-  reserve(bytes.size(), 1);
+  if (bytes.size() > kMostRowSize) [[unlikely]] {
+    throw_row_too_long(bytes.size());
+  }
+  const auto length = static_cast<u16>(bytes.size());
+  const u16 spare = spare_for(length);
+  reserve(length + spare, 1);
   put({block_, capacity_}, used_, bytes);
-  const auto length = static_cast<u32>(bytes.size());
-  return {std::exchange(used_, used_ + length), length};
+  return {std::exchange(used_, used_ + length + spare), length, kNoOrigin, spare};
 }
 
 void ShadowPage::insert(size_t slot, ByteView bytes) {
@@ -233,14 +265,17 @@ void ShadowPage::splice(size_t slot, size_t offset, size_t replaced, ByteView by
   if (old_length == 0 || offset + replaced > old_length || length > kMostRowSize) {
     throw InputError("{} bytes at offset {} do not fit a row of {}", replaced, offset, old_length);
   }
-  if (length > old_length) {
-    reserve(length, 0);
+  size_t room = old_length + entry(slot).spare;
+  const bool moves = length > room;
+  if (moves) {
+    room = length + spare_for(length);
+    reserve(room, 0);
   }
   Slot& place = entry(slot);
   const u8* old = block_ + place.offset;
-  if (length > old_length) {
+  if (moves) {
     std::memcpy(block_ + used_, old, offset);
-    place.offset = std::exchange(used_, used_ + length);
+    place.offset = std::exchange(used_, used_ + room);
   }
   u8* fragment = block_ + place.offset + offset;
   if (length != old_length) {
@@ -248,6 +283,8 @@ void ShadowPage::splice(size_t slot, size_t offset, size_t replaced, ByteView by
   }
   put({fragment, bytes.size()}, 0, bytes);
   place.length = length;
+  place.origin = kNoOrigin;
+  place.spare = std::min(room - length, kMostSpare);
 }
 
 }  // namespace trnkit

@@ -32,6 +32,9 @@ const char* describe(PageFault fault);
 
 class ShadowPage {
  public:
+  // A real page's rows, our wider slots, and room to move rows that grow.
+  static constexpr size_t kUsualCapacity = kPageSize + 1536;
+
   explicit ShadowPage(std::pmr::memory_resource* memory = std::pmr::new_delete_resource())
       : memory_(memory) {}
   ShadowPage(const ShadowPage&) = delete;
@@ -74,12 +77,25 @@ class ShadowPage {
   }
   MutableBytes mutable_row(size_t slot) {
     const ByteView bytes = row(slot);
+    if (slot < slots_) {
+      entry(slot).origin = kNoOrigin;
+    }
     return {const_cast<u8*>(bytes.data()), bytes.size()};
   }
 
+  // A row's origin is the slot that it had at mark_origins(), for as long as its bytes stay the
+  // same.
+  static constexpr u16 kNoOrigin = 0x1fff;
+  void mark_origins();
+  u16 origin(size_t slot) const { return entry(slot).origin; }
+
+  // Gives each slot the row that the slot named for it has now. kNoOrigin leaves one empty.
+  void rearrange(std::span<const u16> sources);
+
   // Each of these reads what the one before it asked the cache for.
   [[gnu::always_inline]] void prefetch_header() const {
-    prefetch_bytes({header_.data(), sizeof(ShadowPage)});
+    __builtin_prefetch(header_.data());
+    __builtin_prefetch(&block_);
   }
   [[gnu::always_inline]] void prefetch_slot(size_t slot) const {
     if (slot < slots_) {
@@ -89,7 +105,6 @@ class ShadowPage {
   [[gnu::always_inline]] void prefetch_row(size_t slot) const {
     if (const ByteView bytes = row(slot); !bytes.empty()) {
       prefetch_bytes(bytes);
-      prefetch_bytes({block_ + used_, bytes.size()});  // where it goes if it grows
     }
   }
 
@@ -102,8 +117,10 @@ class ShadowPage {
 
  private:
   struct Slot {
-    u32 offset;
-    u32 length;
+    u32 offset = 0;
+    u16 length = 0;
+    u16 origin : 13 = kNoOrigin;
+    u16 spare : 3 = 0;  // bytes after the row that it can grow into
   };
   static constexpr u32 kUnknown = ~u32{0};
 

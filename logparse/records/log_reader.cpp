@@ -188,6 +188,13 @@ void LogReader::split(const Job& job, Result& result) const {
   }
 }
 
+const LogChunk* LogReader::peek() {
+  if (!peeked_ && !failure_ && tasks_->has_result()) {
+    peeked_ = std::make_unique<Result>(tasks_->pop());
+  }
+  return peeked_ ? &peeked_->chunk : nullptr;
+}
+
 std::optional<LogChunk> LogReader::next() {
   if (failure_) {
     std::rethrow_exception(failure_);
@@ -199,10 +206,10 @@ std::optional<LogChunk> LogReader::next() {
     }
     tasks_->push([this, job] { return read(*job); });
   }
-  if (tasks_->empty()) {
+  if (!peeked_ && tasks_->empty()) {
     return std::nullopt;
   }
-  Result result = tasks_->pop();
+  Result result = peeked_ ? std::move(*std::exchange(peeked_, nullptr)) : tasks_->pop();
   const Job& job = result.job;
 
   // Each job finds its first block by itself, so see that it is the one after the last job's.

@@ -69,6 +69,7 @@ struct LogBlock {
 struct PageVisit {
   PageId page;
   u16 slot = 0;
+  bool formats = false;
   u32 record = 0;  // its place among the picked
 };
 
@@ -103,6 +104,9 @@ class LogReader {
   // the call after that throws InputError, naming the file and the block.
   std::optional<LogChunk> next();
 
+  // The chunk that the next call of next() is about to take, if it has been read already.
+  const LogChunk* peek();
+
  private:
   // The blocks that start in bytes [start, end) of a segment.
   struct Job {
@@ -128,6 +132,7 @@ class LogReader {
   u64 done_bytes_ = 0;
   u64 total_bytes_ = 0;
   std::exception_ptr failure_;
+  std::unique_ptr<Result> peeked_;
   std::unique_ptr<OrderedTasks<Result>> tasks_;
 };
 

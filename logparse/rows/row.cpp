@@ -72,6 +72,10 @@ struct RowDecoder::PlainRecord {
     return (null_bitmap[place.null_byte] & place.null_mask) != 0;
   }
 
+  Cell bit(const RowLayout::Place& place) const {
+    return bit_cell((fixed[place.at] >> place.bit_position & 1) != 0);
+  }
+
   u16 stated_end(size_t variable) const { return Wire<u16>::load(ends + 2 * variable); }
   bool is_complex(size_t variable) const {
     return variable < variables && (stated_end(variable) & plain_row::kComplex) != 0;
@@ -114,6 +118,7 @@ RowLayout::RowLayout(std::vector<StoredColumn> columns, size_t physical_columns,
     : columns_(std::move(columns)),
       physical_columns_(physical_columns),
       has_sparse_vector_(has_sparse_vector) {
+  has_usual_forms_ = !has_sparse_vector;
   for (const StoredColumn& column : columns_) {
     const auto width = static_cast<u16>(fixed_width(column.type));
     Place place{
@@ -134,11 +139,15 @@ RowLayout::RowLayout(std::vector<StoredColumn> columns, size_t physical_columns,
       place.null_mask = 1 << (place.null_bit - 1) % 8;
       last_null_bit_ = std::max<size_t>(last_null_bit_, place.null_bit);
     }
-    if (place.form == Form::fixed) {
+    if (place.form == Form::variable) {
+      variable_places_.push_back(place);
+    } else if (place.form == Form::fixed || place.form == Form::bit) {
+      (place.form == Form::fixed ? fixed_places_ : bit_places_).push_back(place);
       end_of_fixed_places_ = std::max<size_t>(end_of_fixed_places_, place.at + width);
+    } else {
+      has_usual_forms_ = false;
     }
     places_.push_back(place);
-    (place.form == Form::fixed ? fixed_places_ : other_places_).push_back(place);
     fixed_size_ += width;
   }
   std::sort(sparse_columns_.begin(), sparse_columns_.end());
@@ -156,8 +165,35 @@ void close_attachment(Buffer& out, size_t opened, CellState state) {
   put(header, attachment::kState, state);
 }
 
-[[gnu::always_inline]] inline void RowDecoder::read_plain(const RowLayout& layout,
-                                                          ByteView record) {
+bool RowDecoder::read_usual(const RowLayout& layout, ByteView record) {
+  if (!layout.has_usual_forms_ || record.empty() || is_compressed(record) ||
+      record_kind(record) != RecordKind::row || cells_.size() != layout.places_.size()) {
+    return false;
+  }
+  const PlainRecord plain(record);
+  if (plain.columns < layout.last_null_bit_ || plain.columns > layout.physical_columns_ ||
+      plain.fixed.size() < layout.end_of_fixed_places_) {
+    return false;
+  }
+  Cell* const cells = cells_.data();
+  for (const RowLayout::Place& place : layout.fixed_places_) {
+    const Cell value{{record.data() + place.at, place.width}, CellState::value};
+    cells[place.column] = plain.is_null(place) ? Cell{} : value;
+  }
+  for (const RowLayout::Place& place : layout.bit_places_) {
+    cells[place.column] = plain.is_null(place) ? Cell{} : plain.bit(place);
+  }
+  for (const RowLayout::Place& place : layout.variable_places_) {
+    if (plain.is_complex(place.at)) {
+      return false;
+    }
+    cells[place.column] =
+        plain.is_null(place) ? Cell{} : Cell{plain.variable(place.at), CellState::value};
+  }
+  return true;
+}
+
+void RowDecoder::read_plain(const RowLayout& layout, ByteView record) {
   using enum RowLayout::Form;
   PlainRecord plain(record);
   if (plain.columns > layout.physical_columns_) [[unlikely]] {
@@ -166,15 +202,7 @@ void close_attachment(Buffer& out, size_t opened, CellState state) {
   const ByteView vector =
       layout.has_sparse_vector_ ? plain.take_last(sparse_vector::kId) : ByteView{};
   Cell* const cells = cells_.data();
-  const bool has_all_fixed =
-      plain.columns >= layout.last_null_bit_ && plain.fixed.size() >= layout.end_of_fixed_places_;
-  if (has_all_fixed) [[likely]] {
-    for (const RowLayout::Place& place : layout.fixed_places_) {
-      const Cell value{{record.data() + place.at, place.width}, CellState::value};
-      cells[place.column] = plain.is_null(place) ? Cell{} : value;
-    }
-  }
-  for (const RowLayout::Place& place : has_all_fixed ? layout.other_places_ : layout.places_) {
+  for (const RowLayout::Place& place : layout.places_) {
     Cell& cell = cells[place.column];
     const bool has_null_bit = place.null_bit != 0 && plain.null_bitmap != nullptr;
     if (has_null_bit && place.null_bit > plain.columns) [[unlikely]] {
@@ -186,7 +214,7 @@ void close_attachment(Buffer& out, size_t opened, CellState state) {
     } else if (place.form == fixed) {
       cell = {plain.fixed.sub(place.at, place.width), CellState::value};
     } else if (place.form == bit) {
-      cell = bit_cell((plain.fixed[place.at] >> place.bit_position & 1) != 0);
+      cell = plain.bit(place);
     } else if (plain.is_complex(place.at)) {
       cell = off_row(place.column, plain.variable(place.at));
     } else {
@@ -198,7 +226,7 @@ void close_attachment(Buffer& out, size_t opened, CellState state) {
   }
 }
 
-[[gnu::always_inline]] inline void RowDecoder::read(const RowLayout& layout, ByteView record) {
+void RowDecoder::read(const RowLayout& layout, ByteView record) {
   if (!holds_row(record_kind(record))) [[unlikely]] {
     throw_not_a_row(record_kind(record));
   }
@@ -214,7 +242,7 @@ void close_attachment(Buffer& out, size_t opened, CellState state) {
   }
 }
 
-std::span<const Cell> RowDecoder::decode(const RowLayout& layout, const RowImage& image) {
+void RowDecoder::read_any(const RowLayout& layout, const RowImage& image) {
   if (image.record.empty()) {
     pointers_.clear();
     cells_.assign(layout.places_.size(), {{}, CellState::unavailable});
@@ -230,7 +258,6 @@ std::span<const Cell> RowDecoder::decode(const RowLayout& layout, const RowImage
                        pointer.column + 1);
     }
   }
-  return cells_;
 }
 
 std::span<const OffRowPointer> RowDecoder::off_row_pointers(const RowLayout& layout,

@@ -54,9 +54,11 @@ class RowLayout {
   std::vector<StoredColumn> columns_;
   std::vector<Place> places_;
 
-  // The same places in two parts. Most records have all of the first, which one test tells.
+  // The same places by form, if those three are all that it has.
+  bool has_usual_forms_ = false;
   std::vector<Place> fixed_places_;
-  std::vector<Place> other_places_;
+  std::vector<Place> bit_places_;
+  std::vector<Place> variable_places_;
   size_t end_of_fixed_places_ = 0;
   size_t last_null_bit_ = 1;
 
@@ -106,13 +108,22 @@ class RowDecoder {
  public:
   // The cells last until the next call. Throws InputError for a malformed record, and for a value
   // that lies off the row and is not attached.
-  std::span<const Cell> decode(const RowLayout& layout, const RowImage& image);
+  std::span<const Cell> decode(const RowLayout& layout, const RowImage& image) {
+    if (!image.attached.empty() || !read_usual(layout, image.record)) [[unlikely]] {
+      read_any(layout, image);
+    }
+    return cells_;
+  }
 
   // The columns of a record whose values lie off the row. They last until the next call.
   std::span<const OffRowPointer> off_row_pointers(const RowLayout& layout, ByteView record);
 
  private:
   struct PlainRecord;
+
+  // False unless it is a plain row that holds every column itself, as most do.
+  bool read_usual(const RowLayout& layout, ByteView record);
+  void read_any(const RowLayout& layout, const RowImage& image);
 
   // These fill cells_, and list in pointers_ the columns that they could not fill.
   void read(const RowLayout& layout, ByteView record);
