@@ -150,16 +150,22 @@ const Stripe& BackupSet::any_stripe() const {
 }
 
 std::vector<LogSegment> BackupSet::flawed_log() const {
-  std::vector<LogSegment> segments;
-  if (stripes.size() != 1 || flaw->kind == Flaw::Kind::unsupported) {
-    return segments;
+  std::map<std::tuple<u32, u32, u64>, std::vector<const CopiedVlf*>> by_place;
+  for (const StripePtr& stripe : stripes) {
+    if (stripe && flaw->kind != Flaw::Kind::unsupported) {
+      for (const CopiedVlf& vlf : stripe->vlfs) {
+        by_place[{vlf.sequence, vlf.first_block, vlf.size}].push_back(&vlf);
+      }
+    }
   }
-  for (const CopiedVlf& vlf : stripes[0]->vlfs) {
+  std::vector<LogSegment> segments;
+  for (const auto& [place, shares] : by_place) {
+    const CopiedVlf& vlf = *shares.front();
     const Lsn first = std::max(header.first, Lsn{vlf.sequence, vlf.first_block, 1});
     const Lsn end = std::min(header.end, Lsn{vlf.sequence + 1, log_block::kFirstInVlf, 1});
-    if (first < end && vlf.payload->size() >= vlf.size) {
+    if (first < end) {
       segments.push_back({file(),
-                          open_copied_log({&vlf}),
+                          open_remaining_log(shares, stripes.size() > 1),
                           vlf.size,
                           vlf.sequence,
                           vlf.first_block,

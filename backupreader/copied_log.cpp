@@ -79,7 +79,7 @@ class StripedLog : public ByteSource {
     u64 offset = 0;
     u64 least_next_place = 0;
 
-    bool is_done() const { return offset + kTransferUnit > share->size(); }
+    bool is_done() const { return offset >= share->size(); }
   };
 
   Unit find(u64 place, bool is_last_read) const {
@@ -89,6 +89,9 @@ class StripedLog : public ByteSource {
       Cursor& cursor = *std::ranges::min_element(cursors_, {}, [](const Cursor& one) {
         return std::pair(one.is_done(), one.least_next_place);
       });
+      if (cursor.is_done() && failure_) {
+        std::rethrow_exception(failure_);
+      }
       if (cursor.is_done()) {
         throw InputError(
             "{} or one of its other stripes is damaged: none holds the log at "
@@ -96,7 +99,11 @@ class StripedLog : public ByteSource {
             cursor.share->file(), vlf_.sequence,
             vlf_.first_block + place * (kTransferUnit / kSectorSize));
       }
-      advance(cursor, place);
+      try {
+        advance(cursor, place);
+      } catch (const InputError&) {
+        failure_ = failure_ ? failure_ : std::current_exception();
+      }
     }
     Unit unit = units_[place];
     if (is_last_read) {
@@ -107,9 +114,10 @@ class StripedLog : public ByteSource {
 
   void advance(Cursor& cursor, u64 wanted) const {
     constexpr u64 kUnitsKeptAhead = 16;
+    const u64 offset = std::exchange(cursor.offset, cursor.offset + kTransferUnit);
     auto bytes = std::make_shared<std::string>(kTransferUnit, '\0');
-    cursor.share->read(cursor.offset, writable(*bytes));
-    const std::optional<u64> place = place_of(*bytes);
+    const size_t length = read_start(*cursor.share, offset, writable(*bytes));
+    const std::optional<u64> place = place_of(ByteView(*bytes).first(length));
     if (place && units_[*place].share != nullptr) {
       throw InputError(
           "{} or one of its other stripes is damaged: a part of VLF {:08x} is there "
@@ -118,10 +126,28 @@ class StripedLog : public ByteSource {
     }
     if (place) {
       const bool is_near = *place >= wanted && *place < wanted + kUnitsKeptAhead;
-      units_[*place] = {cursor.share.get(), cursor.offset, is_near ? bytes : nullptr};
+      units_[*place] = {cursor.share.get(), offset,
+                        is_near && length == kTransferUnit ? bytes : nullptr};
       cursor.least_next_place = *place + 1;
     }
-    cursor.offset += kTransferUnit;
+  }
+
+  // As many sectors as a stripe that may be cut short has there. It must have one.
+  static size_t read_start(const Payload& share, u64 offset, MutableBytes out) {
+    try {
+      share.read(offset, out);
+      return out.size();
+    } catch (const InputError&) {
+      share.read(offset, out.first(kSectorSize));
+    }
+    size_t length = kSectorSize;
+    try {
+      for (; length < out.size(); length += kSectorSize) {
+        share.read(offset + length, out.subspan(length, kSectorSize));
+      }
+    } catch (const InputError&) {  // whoever needs the rest meets this again
+    }
+    return length;
   }
 
   // Nothing for padding, and for a unit that is too damaged to tell.
@@ -134,13 +160,15 @@ class StripedLog : public ByteSource {
         return fits && start < vlf_.size ? std::optional(start / kTransferUnit) : std::nullopt;
       }
     }
-    return (unit[0] & vlf_.parity) != 0 ? std::optional(units_.size() - 1) : std::nullopt;
+    const bool is_last = unit.size() == kTransferUnit && (unit[0] & vlf_.parity) != 0;
+    return is_last ? std::optional(units_.size() - 1) : std::nullopt;
   }
 
   CopiedVlf vlf_;
   mutable std::mutex mutex_;
   mutable std::vector<Cursor> cursors_;
-  mutable std::vector<Unit> units_;  // by place
+  mutable std::vector<Unit> units_;     // by place
+  mutable std::exception_ptr failure_;  // the first, which matters only if a unit is missing
 };
 
 }  // namespace
@@ -166,6 +194,19 @@ std::shared_ptr<const ByteSource> open_copied_log(const std::vector<const Copied
   }
   vlf.payload = payloads.front();
   return std::make_shared<WholeLog>(std::move(vlf));
+}
+
+std::shared_ptr<const ByteSource> open_remaining_log(const std::vector<const CopiedVlf*>& shares,
+                                                     bool is_striped) {
+  if (!is_striped) {
+    return std::make_shared<WholeLog>(*shares.front());
+  }
+  std::vector<PayloadPtr> payloads;
+  payloads.reserve(shares.size());
+  for (const CopiedVlf* share : shares) {
+    payloads.push_back(share->payload);
+  }
+  return std::make_shared<StripedLog>(*shares.front(), payloads);
 }
 
 }  // namespace trnkit

@@ -49,15 +49,18 @@ Planner::Bases Planner::bases_in(const Run& run) const {
 }
 
 void Planner::require_readable(Lsn from, Lsn end) const {
+  // A base's own log can cover the start of a log backup that is lost.
+  const Run* run = timeline_.run_at(from);
+  const bool is_covered = run != nullptr && run->log.end >= end;
   for (const BackupSetPtr& set : timeline_.lost_logs()) {
-    if (set->header.end > from && set->header.first < end && !is_awaited(*set->flaw)) {
+    if (!is_covered && set->header.end > from && set->header.first < end &&
+        !is_awaited(*set->flaw)) {
       throw InputError("{}; no other file holds its log, from {} to {}", set->flaw->message,
                        set->header.first, set->header.end);
     }
   }
-  const Run* run = timeline_.run_at(from);
   for (const Flaw& flaw : unreadable_) {
-    if (!is_awaited(flaw) && (run == nullptr || run->log.end < end)) {
+    if (!is_covered && !is_awaited(flaw)) {
       throw InputError("{}; as it may hold something that is needed, name the files without it",
                        flaw.message);
     }
@@ -70,7 +73,10 @@ void Planner::require_readable(Lsn from, Lsn end) const {
   for (const BackupSetPtr& set : timeline_.sets()) {
     const SetHeader& header = set->header;
     if (set->flaw && !is_awaited(*set->flaw)) {
-      warnings_.add("not used: " + set->flaw->message);
+      // A stream may go on into what is left of the next log backup, and then fail with its flaw.
+      if (!header.is_log() || header.first > end || header.end <= end) {
+        warnings_.add("not used: " + set->flaw->message);
+      }
     } else if (header.end > from && header.first < end &&
                (header.flags & mtf::scin::kHasBulkLoggedData) != 0) {
       warnings_.add(

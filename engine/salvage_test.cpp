@@ -59,10 +59,10 @@ class Damage : public testing::Test, public ScriptedDatabase {
   }
 
   // What a plain run gives before it stops.
-  TextLines delivered() {
+  TextLines delivered(CommitRange range = {}) {
     TextLines lines;
     const auto source = open();
-    ChangeStream stream = source->changes({}, {});
+    ChangeStream stream = source->changes(range, {});
     try {
       while (const std::optional<ChangeBatch> batch = stream.next()) {
         std::ranges::transform(batch->changes, std::back_inserter(lines), change_line);
@@ -147,6 +147,23 @@ TEST_F(Damage, ALogBackupThatIsCutShortGivesTheBlocksThatItHas) {
   EXPECT_EQ(losses_.ranges[0].to, logs_[1].last_lsn);
 }
 
+TEST_F(Damage, AStartInsideALogBackupThatIsCutShortGivesTheRestOfIt) {
+  std::filesystem::resize_file(logs_[1].paths[0], offset_of("LOST", logs_[1]));
+  EXPECT_THAT(delivered({logs_[1].first_lsn.successor()}), ElementsAre("u +3,c"));
+}
+
+TEST_F(Damage, ALogBackupThatIsCutShortAfterTheBaseWithinItGivesWhatFollowsTheBase) {
+  std::filesystem::remove_all(full_.paths[0]);
+  const testdata::BackupFiles base = db.full_backup();
+  insert("dbo.u", {5, "e"});
+  insert("dbo.u", {6, "GONE"});
+  const testdata::BackupFiles last = db.log_backup();
+  std::filesystem::resize_file(last.paths[0], offset_of("GONE", last));
+  EXPECT_THAT(delivered(), ElementsAre("u +5,e"));
+  EXPECT_THAT(row_lines(open()->snapshot(base.last_lsn, {.tables = {"u"}})),
+              ElementsAre("u +1,BASE", "u +3,c", "u +4,d"));
+}
+
 TEST_F(Damage, ADamagedPageCostsOnlyTheRowsThatTheLogDoesNotSpellOut) {
   spoil("BASE", full_);
   EXPECT_THROW(row_lines(open()->snapshot({}, {.tables = {"u"}})), InputError);
@@ -196,6 +213,83 @@ TEST(CompressedDamage, TheChunksBeforeADamagedOneAreDelivered) {
   EXPECT_THAT([&] { stream.next(); },
               testing::ThrowsMessage<InputError>(HasSubstr("damaged chunk")));
 }
+
+// A log backup in two stripes, with a transaction for each of 400 rows and some 50 in each unit.
+class StripedDamage : public testing::TestWithParam<testdata::BackupCodec> {
+ protected:
+  static constexpr int kRows = 400;
+
+  StripedDamage() {
+    server_.db.full_backup();
+    for (int i = 0; i < kRows; ++i) {
+      commits_.push_back(server_.commit_a_row());
+    }
+    stripes_ = server_.db.log_backup().paths;
+  }
+
+  // Checks that it gives exactly the transactions that lie clear of the losses, and returns them.
+  std::vector<Lsn> salvaged_commits() {
+    const auto source = server_.open();
+    Salvage salvage(*source, {});
+    std::vector<Lsn> given;
+    for (const auto next = salvage.changes({}); const std::optional<ChangeBatch> batch = next();) {
+      std::ranges::transform(batch->commits, std::back_inserter(given), &Commit::lsn);
+    }
+    for (const testdata::Outcome& commit : commits_) {
+      const auto overlaps = [&](const LostRange& lost) {
+        return lost.from <= commit.lsn && commit.begin_lsn < lost.to;
+      };
+      if (std::ranges::none_of(salvage.losses().ranges, overlaps)) {
+        EXPECT_THAT(given, testing::Contains(commit.lsn));
+      }
+    }
+    EXPECT_LT(given.size(), kRows);
+    return given;
+  }
+
+  size_t commits_before_the_error() {
+    const auto source = server_.open();
+    size_t count = 0;
+    EXPECT_THAT(
+        [&] {
+          for (ChangeStream stream = source->changes({}, {}); const auto batch = stream.next();) {
+            for (const Commit& commit : batch->commits) {
+              EXPECT_EQ(commit.lsn, commits_.at(count++).lsn);
+            }
+          }
+        },
+        testing::Throws<InputError>());
+    return count;
+  }
+
+  ScriptedDatabase server_{{.stripes = 2, .codec = GetParam()}};
+  std::vector<testdata::Outcome> commits_;
+  std::vector<std::string> stripes_;
+};
+
+TEST_P(StripedDamage, AStripeThatIsCutShortCostsOnlyItsOwnLaterUnits) {
+  std::filesystem::resize_file(stripes_[1], std::filesystem::file_size(stripes_[1]) * 2 / 3);
+  const size_t before = commits_before_the_error();
+  EXPECT_GT(before, kRows / 4);
+  EXPECT_GT(salvaged_commits().size(), before);
+}
+
+TEST_P(StripedDamage, AMissingStripeLeavesTheBlocksOfTheOther) {
+  std::filesystem::remove(stripes_[0]);
+  EXPECT_GT(salvaged_commits().size(), kRows / 4);
+}
+
+TEST_P(StripedDamage, DamageInOneUnitSparesTheUnitsAfterIt) {
+  std::fstream(stripes_[0]).seekp(static_cast<i64>(std::filesystem::file_size(stripes_[0]) / 3))
+      << std::string(2 * kSectorSize, '?');
+  const std::vector<Lsn> given = salvaged_commits();
+  EXPECT_GT(given.size(), kRows * 3 / 4);
+  EXPECT_THAT(given, testing::Contains(commits_.back().lsn));
+}
+
+INSTANTIATE_TEST_SUITE_P(Codecs, StripedDamage,
+                         testing::Values(testdata::BackupCodec::none,
+                                         testdata::BackupCodec::xpress));
 
 TEST_F(Damage, NothingIsDeliveredFromALaterBaseIfTheOldestMayBeUnreadable) {
   db.full_backup();

@@ -72,17 +72,19 @@ struct Source::State {
     }
     const Lsn from = range.from.value_or(remains.bases.front()->facts().end);
     const std::vector<Log> runs = unbroken_pieces(std::move(remains.log));
-    const auto run = std::ranges::lower_bound(runs, from, {}, &Log::end);
-    if (run == runs.end() || run->first > from || range.end.value_or(Lsn::max()) <= run->end) {
+    const auto later = std::ranges::upper_bound(runs, from, {}, &Log::first);
+    if (later == runs.begin() || range.end.value_or(Lsn::max()) <= later[-1].end) {
       return std::nullopt;
     }
+    const Lsn readable_end = later[-1].end;
     // A file that cannot be read and fills no gap may be the base to start from.
-    if (!range.from && !remains.unreadable.empty() && run + 1 == runs.end()) {
+    if (!range.from && !remains.unreadable.empty() && later == runs.end()) {
       return std::nullopt;
     }
     Chain chain;
     try {
-      chain = inventory.chain_for_changes(range.from, run->end, partial);
+      chain = inventory.chain_for_changes(range.from ? std::min(from, readable_end) : range.from,
+                                          readable_end, partial);
     } catch (const InputError&) {
       return std::nullopt;
     }
