@@ -1,5 +1,7 @@
 #include "base/pipeline.hpp"
 
+#include <algorithm>
+
 namespace trnkit {
 namespace {
 
@@ -9,6 +11,24 @@ void relax() {
   __builtin_ia32_pause();
 #endif
 }
+
+// Lingering in vain mostly means that the thread waited for needs this very core. So each failure
+// in a row doubles how many chances a thread then lets pass.
+class Patience {
+ public:
+  bool passes() { return to_pass_ != 0 && to_pass_-- != 0; }
+
+  bool note(bool succeeded) {
+    constexpr unsigned kMostPassed = 64;
+    to_pass_ = succeeded ? 0 : next_;
+    next_ = succeeded ? 0 : std::clamp(2 * next_, 1U, kMostPassed);
+    return succeeded;
+  }
+
+ private:
+  unsigned to_pass_ = 0;
+  unsigned next_ = 0;
+};
 
 }  // namespace
 
@@ -20,12 +40,14 @@ Workers::Workers(unsigned threads) {
 }
 
 void Workers::submit(std::packaged_task<void()> task) {
-  {
-    const std::lock_guard lock(mutex_);
-    queue_.push_back(std::move(task));
-    waiting_ = queue_.size();
+  std::unique_lock lock(mutex_);
+  queue_.push_back(std::move(task));
+  waiting_ = queue_.size();
+  const bool will_be_seen = queue_.size() == 1 && has_lingerer_;
+  lock.unlock();
+  if (!will_be_seen) {
+    queued_.notify_one();
   }
-  queued_.notify_one();
 }
 
 bool Workers::help() {
@@ -43,22 +65,32 @@ bool Workers::help() {
 
 bool Workers::linger(const std::function<bool()>& done) const {
   constexpr auto kLongest = std::chrono::microseconds(200);
+  static thread_local Patience patience;
+  if (patience.passes()) {
+    return false;
+  }
   const auto deadline = std::chrono::steady_clock::now() + kLongest;
   while (waiting_.load(std::memory_order_relaxed) == 0 && !done()) {
     if (std::chrono::steady_clock::now() > deadline) {
-      return false;
+      return patience.note(false);
     }
     relax();
   }
-  return true;
+  return patience.note(true);
 }
 
+// One idle thread lingers for all, so that a run burns no more cores than it has work for.
 void Workers::work(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
-    if (!help() && !linger([&] { return stop.stop_requested(); })) {
-      std::unique_lock lock(mutex_);
-      queued_.wait(lock, stop, [this] { return !queue_.empty(); });
+    if (help()) {
+      continue;
     }
+    if (!has_lingerer_.exchange(true)) {
+      linger([&] { return stop.stop_requested(); });
+      has_lingerer_ = false;
+    }
+    std::unique_lock lock(mutex_);
+    queued_.wait(lock, stop, [this] { return !queue_.empty(); });
   }
 }
 

@@ -39,6 +39,7 @@ class Workers {
   std::condition_variable_any queued_;
   std::deque<std::packaged_task<void()>> queue_;
   std::atomic<size_t> waiting_ = 0;  // the queue's size
+  std::atomic<bool> has_lingerer_ = false;
   std::vector<std::jthread> pool_;
 };
 

@@ -79,7 +79,24 @@ DateTime read_date_time(const ColumnType& type, ByteView bytes) {
   return value;
 }
 
-char* write_date(char* out, i32 days) { return write_calendar_date(out, days + kDayOf1970); }
+// Rows that change together mostly have the same few dates.
+char* write_date(char* out, i32 days) {
+  constexpr size_t kDateText = 10;
+  struct Written {
+    i32 day = -1;
+    std::array<char, 12> text{};
+  };
+  static constinit thread_local std::array<Written, 32> recent{};
+  const i32 day = days + kDayOf1970;
+  Written& written = recent[static_cast<u32>(day) % recent.size()];
+  if (written.day != day) [[unlikely]] {
+    written.day = day;
+    write_calendar_date(written.text.data(), day);
+    return write_calendar_date(out, day);  // reading back what was written in parts is slower
+  }
+  std::memcpy(out, written.text.data(), kDateText);
+  return out + kDateText;
+}
 
 char* write_time(char* out, i64 ticks, int digits) {
   out = write_time_of_day(out, static_cast<u64>(ticks) / DateTime::kTicksPerSecond);

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/buffer.hpp"
+#include "base/calendar.hpp"
 #include "logparse/rows/column_type.hpp"
 #include "logparse/rows/digits.hpp"
 
@@ -79,6 +80,11 @@ char* write_guid(char* out, ByteView bytes);           // upper case
 char* write_decimal(char* out, const ColumnType& type, ByteView bytes);
 
 [[gnu::always_inline]] inline char* write_integer(char* out, i64 value) {
+  if (static_cast<u64>(value) < 100) {
+    const size_t zeros = value < 10 ? 1 : 0;
+    std::memcpy(out, &kDigitPairs[2 * value + zeros], 2);
+    return out + 2 - zeros;
+  }
   return static_cast<u64>(value) < kEightDigitLimit ? write_short(out, value, 1)
                                                     : write_decimal(out, {value, 0});
 }
