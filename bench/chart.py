@@ -4,7 +4,7 @@ import math
 
 from harness import Ratio
 
-UNITS = {"changes/s", "records/s", "rows/s", "B/s"}
+UNITS = {"changes/s", "records/s", "rows/s", "messages/s", "B/s"}
 LABELS_WIDTH, DECADE_WIDTH, ROW_HEIGHT, LEAST = 400, 130, 26, 0.1
 
 

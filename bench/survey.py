@@ -93,8 +93,10 @@ def measure(trnkit: Path, work: Path, runs: int, seed: int) -> list[Ratio]:
             ratios += [Ratio(f"{label}, small input / 50 ms", 1 / took, 1 / SMALL_INPUT_SECONDS,
                              "runs/s", 1) for label, took in seconds.items()]
         elif name == USUAL:
-            pairs = [(label, "changes") for label in [*FORMATS, "to csv", "to parquet", "to kafka"]]
-            pairs += [("rows csv", "rows"), ("rows parquet", "rows")]
-            ratios += [Ratio(f"{label} / JSON Lines", 1 / seconds[label], 1 / seconds[peer],
-                             "runs/s", 0.5) for label, peer in pairs]
+            # A replay does the work of both `rows` and `changes`.
+            for labels, peers in ((FORMATS, ["changes"]), (["rows csv", "rows parquet"], ["rows"]),
+                                  (["to csv", "to parquet"], ["rows", "changes"])):
+                ratios += [Ratio(f"{label} / JSON Lines", 1 / seconds[label],
+                                 1 / sum(seconds[peer] for peer in peers), "runs/s", 0.5)
+                           for label in labels]
     return ratios

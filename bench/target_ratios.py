@@ -1,22 +1,28 @@
-"""`replay` into PostgreSQL, MariaDB and SQLite, beside bench_peer and psql's \\copy.
+"""`replay` into PostgreSQL, MariaDB, SQLite and Kafka, beside bench_peer, \\copy and kcat.
 
 trnkit is timed as a whole process that reads backups. bench_peer times itself once its changes are
 in memory. Both start from the same loaded table, with its key and its secondary index, and the
 servers flush every commit.
 """
 import contextlib
+import json
 import shutil
 import sqlite3
 import statistics
 import tempfile
 from pathlib import Path
-from typing import Iterable
+from typing import Callable, Iterable
 
-from harness import Ratio, Server, generated, median_of, output_of, require, seconds_of, server
+from mock_cluster import MockCluster
+
+from harness import (Command, Ratio, Server, generated, median_of, medians_in_turn, output_of,
+                     require, seconds_of, server)
 from orders import base_file, changes_file, run_peer
 
 CHANGES = 500_000
 CHANGES_ONE_BY_ONE = 5_000  # in each run of a peer that commits every source transaction
+PARTITIONS = 4  # of a topic in the built-in cluster
+POSITION_SIZE = 56
 TOTALS = "SELECT count(*), sum(id), sum(qty) FROM {}"
 
 Totals = tuple[int, ...]
@@ -187,8 +193,40 @@ def sqlite_ratios(work: Work) -> list[Ratio]:
                   work.bulk_peer_rate("sqlite", target), "changes/s", 1)]
 
 
+def kafka_ratios(work: Work) -> list[Ratio]:
+    """kcat sends the same keys and values from a ready file, with a header of the same size."""
+    lines = (output_of([work.trnkit, "rows", work.base, "--table", "orders", "--with-keys"])
+             + output_of([work.trnkit, "changes", work.backups, "--with-keys"])).splitlines()
+    topic, messages = json.loads(lines[0])["topic"], work.scratch / "messages.tsv"
+    messages.write_text("".join(line.split(',"key":', 1)[1][:-1].replace(',"value":', "\t", 1)
+                                + "\n" for line in lines))
+
+    def seconds(command: Callable[[MockCluster], Command]) -> float:
+        with MockCluster() as cluster:
+            took = seconds_of(command(cluster))
+            ends = output_of(["kcat", "-Q", "-b", cluster.brokers,
+                              *(f"-t{topic}:{partition}:-1" for partition in range(PARTITIONS))])
+            # trnkit also describes the table, in each partition.
+            sent = sum(int(end.split()[-1]) for end in ends.splitlines())
+            require("messages beyond the rows", sent - len(lines) in (0, PARTITIONS), True)
+            return took
+
+    def kcat(cluster: MockCluster) -> Command:
+        return ["kcat", "-P", "-b", cluster.brokers, "-t", topic, "-K", "\t", "-z", "lz4",
+                "-H", "trnkit.position=" + "0" * POSITION_SIZE, "-Xtransactional.id=peer",
+                "-Xlinger.ms=20", "-l", messages]
+
+    ours, peer = medians_in_turn(
+        work.runs,
+        lambda: seconds(lambda cluster: [work.trnkit, "replay", work.backups, "--to", cluster.url]),
+        lambda: seconds(kcat))
+    return [Ratio("replay to Kafka, beside kcat", len(lines) / ours, len(lines) / peer,
+                  "messages/s", 1)]
+
+
 def measure(trnkit: Path, work: Path, runs: int) -> list[Ratio]:
     with tempfile.TemporaryDirectory(prefix="targets-", dir=work) as scratch:
         Path(scratch).chmod(0o711)
         prepared = Work(trnkit, work, Path(scratch), runs)
-        return postgresql_ratios(prepared) + mariadb_ratios(prepared) + sqlite_ratios(prepared)
+        parts = (postgresql_ratios, mariadb_ratios, sqlite_ratios, kafka_ratios)
+        return [ratio for part in parts for ratio in part(prepared)]
