@@ -377,8 +377,7 @@ TEST_P(Tasks, FollowingAndItsStateOutliveTheFirstBase) {
   EXPECT_EQ(rows_of_t(), "1|long;2|b;3|c");
 }
 
-INSTANTIATE_TEST_SUITE_P(Replay, Tasks, testing::Values("sqlite"),
-                         [](const auto& kind) { return kind.param; });
+INSTANTIATE_TEST_SUITE_P(Replay, Tasks, testing::Values("sqlite"), kind_as_name);
 
 }  // namespace
 }  // namespace trnkit

@@ -89,6 +89,9 @@ class ReplayFixture : public testing::TestWithParam<std::string> {
 
   bool is(const char* kind) const { return GetParam() == kind; }
   bool is_mysql() const { return is("mysql") || is("mariadb"); }
+  std::string pick(const char* sqlite, const char* postgresql, const char* mysql) const {
+    return is("sqlite") ? sqlite : is("postgresql") ? postgresql : mysql;
+  }
 
   // The rows as "1|a;2|b", with NULL as nothing. Names are quoted as in standard SQL.
   std::string sql(const std::string& statement) const {
@@ -156,11 +159,31 @@ class ReplayFixture : public testing::TestWithParam<std::string> {
     return absl::StrJoin(lines, ";");
   }
 
+  template <class Check>
+  void in_both_modes(Check check) {
+    for (const bool transactional : {false, true}) {
+      SCOPED_TRACE(transactional ? "transactional" : "batch");
+      options.settings.sql.transactional = transactional;
+      run();
+      check();
+      EXPECT_EQ(differences(), "");
+      use_empty_target();
+    }
+  }
+
   testdata::TempFolder backups;
   testdata::TempFolder scratch;
   std::optional<testdata::Database> database;
   Warnings warnings;
   ReplayOptions options;
 };
+
+inline auto every_sql_target() {
+  return testing::Values("sqlite", "postgresql", "mariadb", "mysql");
+}
+
+inline std::string kind_as_name(const testing::TestParamInfo<std::string>& kind) {
+  return kind.param;
+}
 
 }  // namespace trnkit
