@@ -4,26 +4,15 @@
 #include <filesystem>
 #include <fstream>
 #include <map>
-#include <sstream>
 
 #include <gmock/gmock.h>
 
 #include "backupreader/inventory.hpp"
 #include "base/shared_files.hpp"
+#include "base/test_support.hpp"
 #include "format/allocation.hpp"
 
 namespace trnkit {
-
-struct HeardWarnings : Observer {
-  void warn(std::string_view message) override { all += std::string(message) + "\n"; }
-  std::string all;
-};
-
-inline std::string content_of(const std::string& path) {
-  std::ostringstream bytes;
-  bytes << std::ifstream(path, std::ios::binary).rdbuf();
-  return bytes.str();
-}
 
 template <class ErrorType = InputError>
 auto fails_with(const std::string& words) {

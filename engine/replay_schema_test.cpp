@@ -119,7 +119,7 @@ TEST_P(TargetSchema, SchemaChangesSurviveLostConnectionsExactlyOnce) {
     return std::make_unique<FlakyTarget>(open_target(target, services), calls);
   };
   run();
-  EXPECT_THAT(warnings.text, HasSubstr("planted; trying again"));
+  EXPECT_THAT(warnings.all, HasSubstr("planted; trying again"));
   EXPECT_EQ(sql("SELECT id, v, m FROM t ORDER BY 1"), "1|a |7;2|b |7;3|c |7;4|d |8");
   EXPECT_EQ(sql("SELECT * FROM journal ORDER BY 1"), "2;3");
   EXPECT_EQ(differences(), "");

@@ -129,7 +129,7 @@ TEST_P(Tasks, DropsAndTruncatesCanBeHeldBack) {
   options.settings.on_truncate = options.settings.on_drop = OnDdl::hold;
   run();
   EXPECT_EQ(sql("SELECT count(*) FROM t, u"), "2");
-  EXPECT_THAT(warnings.text, HasSubstr("held back the DROP of dbo.u"));
+  EXPECT_THAT(warnings.all, HasSubstr("held back the DROP of dbo.u"));
 }
 
 TEST_P(Tasks, AStopInsideATransactionKeepsTheWholeOnesBeforeIt) {
@@ -335,7 +335,7 @@ TEST_P(Tasks, FollowWaitsForHalfCopiedFilesAndGaps) {
   Source input({.paths = {backups.path()}, .follow = true}, warnings);
   replay(input, options);
   EXPECT_THAT(seen, testing::ElementsAre("1", "2", "4"));
-  EXPECT_THAT(warnings.text, HasSubstr(fs::path(logs[2]).filename().string()));
+  EXPECT_THAT(warnings.all, HasSubstr(fs::path(logs[2]).filename().string()));
 }
 
 TEST_P(Tasks, FollowingAndItsStateOutliveTheFirstBase) {

@@ -8,6 +8,7 @@
 #include <absl/strings/str_replace.h>
 #include <gmock/gmock.h>
 
+#include "base/test_support.hpp"
 #include "engine/replay.hpp"
 #include "engine/validate.hpp"
 #include "testdata/workloads.hpp"
@@ -61,11 +62,6 @@ class TestServers {
 
 class ReplayFixture : public testing::TestWithParam<std::string> {
  protected:
-  struct Warnings : Observer {
-    void warn(std::string_view message) override { text.append(message).append("\n"); }
-    std::string text;
-  };
-
   void SetUp() override {
     if (!is("sqlite") && TestServers::all().url(GetParam()).empty()) {
       ASSERT_EQ(std::getenv("CI"), nullptr) << GetParam() << " does not start";
@@ -174,7 +170,7 @@ class ReplayFixture : public testing::TestWithParam<std::string> {
   testdata::TempFolder backups;
   testdata::TempFolder scratch;
   std::optional<testdata::Database> database;
-  Warnings warnings;
+  HeardWarnings warnings;
   ReplayOptions options;
 };
 

@@ -11,6 +11,7 @@
 #include "apply/encoders/encoder.hpp"
 #include "apply/tsql/script.hpp"
 #include "base/shared_files.hpp"
+#include "base/test_support.hpp"
 #include "engine/scripted_database_test.hpp"
 
 namespace trnkit {
@@ -64,9 +65,7 @@ void expect_golden(const std::string& name, const std::string& script) {
   if (std::getenv("TRNKIT_WRITE_GOLDEN") != nullptr) {
     std::ofstream(path) << masked;
   }
-  std::ostringstream expected;
-  expected << std::ifstream(path).rdbuf();
-  EXPECT_EQ(masked, expected.str());
+  EXPECT_EQ(masked, content_of(path));
 }
 
 // A keyed table with columns that the server sets, and a heap with twin rows.
@@ -208,7 +207,7 @@ TEST(Undo, NeverDeletesAParentWhoseUpdateWasLoggedAsDeleteAndInsert) {
               ElementsAre("UPDATE staff SET team = 7 WHERE id = 1"));
 }
 
-// The rows of a heap hold the ranks 1 to 3, under a unique index.
+// Three rows hold the ranks 1 to 3, under a unique index.
 struct Ranks : ScriptedDatabase {
   Ranks() {
     db.create_table({.name = "dbo.r",

@@ -1,11 +1,9 @@
 #include "testdata/database.hpp"
 
-#include <fstream>
-#include <sstream>
-
 #include <gmock/gmock.h>
 
 #include "base/error.hpp"
+#include "base/test_support.hpp"
 #include "testdata/workloads.hpp"
 
 namespace trnkit::testdata {
@@ -14,10 +12,6 @@ namespace {
 using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
-
-std::string content_of(const std::string& path) {
-  return (std::ostringstream() << std::ifstream(path).rdbuf()).str();
-}
 
 class ScriptedDatabase : public testing::Test {
  protected:

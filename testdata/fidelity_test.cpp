@@ -1,15 +1,12 @@
 // The generator's encoders against bytes that real servers wrote.
-#include <fstream>
-#include <map>
-
 #include <absl/strings/str_replace.h>
-#include <absl/strings/str_split.h>
 #include <gtest/gtest.h>
 
 #include "backupreader/xpress.hpp"
 #include "base/shared_files.hpp"
 #include "engine/source.hpp"
 #include "logparse/records/log_reader.hpp"
+#include "logparse/rows/test_support.hpp"
 #include "testdata/backup/media.hpp"
 #include "testdata/storage/layout.hpp"
 #include "testdata/storage/log_writer.hpp"
@@ -32,16 +29,12 @@ bool has_one_encoding(const std::string& type, const std::string& hex, const std
 }
 
 TEST(Fidelity, ValuesEncodeToTheBytesThatServersWrote) {
-  const auto path = shared_file("formats/type-vectors.tsv");
-  if (!path) {
+  const auto vectors = shared_table("formats/type-vectors.tsv");
+  if (vectors.empty()) {
     GTEST_SKIP() << kNoSharedFiles;
   }
-  std::ifstream in(*path);
-  std::string line;
-  std::getline(in, line);
   size_t compared = 0;
-  while (std::getline(in, line)) {
-    const std::vector<std::string> fields = absl::StrSplit(line, '\t');
+  for (const std::vector<std::string>& fields : vectors) {
     if (has_one_encoding(fields[0], fields[2], fields[3])) {
       const ColumnType type = parse_type(fields[0] == "vector" ? "vector(3)" : fields[0]);
       const Bytes plain = encode_plain(type, absl::StrReplaceAll(fields[3], {{" +", "+"}}));
