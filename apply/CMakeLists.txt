@@ -13,5 +13,6 @@ trnkit_folder(apply PUBLIC trnkit_changes
 
 trnkit_python_test(files python3 files_test.py)
 trnkit_python_test(kafka python3 kafka_test.py)
+trnkit_python_test(kafka_errors python3 kafka_errors_test.py)
 trnkit_python_test(streams python3 streams_test.py)
 trnkit_python_test(tsql ${TRNKIT_TOOLS}/bin/python tsql_test.py)

@@ -6,12 +6,11 @@ import json
 import subprocess
 import unittest
 
-from mock_cluster import MockCluster
+from mock_cluster import END_TRANSACTION, PRODUCE, MockCluster
 from output_support import (Database, Json, Row, bag, generated_databases, json_lines, name_of,
-                            need, new_folder, real_databases, run, shop)
+                            need, properties_file, real_databases, run, shop)
 
 PARTITIONS = 4
-PRODUCE, END_TRANSACTION = 0, 26
 
 
 def consume(brokers: str, topic: str) -> list[Json]:
@@ -50,12 +49,6 @@ def fold_partition(events: list[Json]) -> list[Row]:
     return rows
 
 
-def properties_file(text: bytes) -> list[object]:
-    path = new_folder() / "kafka.properties"
-    path.write_bytes(text)
-    return ["--kafka-properties", path]
-
-
 class Kafka(unittest.TestCase):
     def check_topics(self, database: Database, cluster: MockCluster) -> None:
         for table in database.tables:
@@ -86,6 +79,15 @@ class Kafka(unittest.TestCase):
             shop().replay(cluster.url, "--lob", "limit:2K")
             self.check_topics(shop(), cluster)
 
+    def test_a_commit_that_times_out_is_tried_again_and_loses_nothing(self) -> None:
+        request_timed_out = 7
+        with MockCluster() as cluster:
+            cluster.fail_requests(END_TRANSACTION, request_timed_out)
+            words = shop().replay_words(cluster.url, "--lob", "limit:2K")
+            log = subprocess.run(words, capture_output=True, text=True, check=True).stderr
+            self.assertRegex(log, "cannot commit: .*trying again")
+            self.check_topics(shop(), cluster)
+
     def test_a_refused_message_stops_the_run_and_the_next_resumes(self) -> None:
         too_large = 10
         with MockCluster() as cluster:
@@ -108,12 +110,6 @@ class Kafka(unittest.TestCase):
                         for each in consume(cluster.brokers, "trnkit.transaction")]
             self.assertEqual(statuses, ["BEGIN", "END"] * max(1, len(statuses) // 2))
 
-    def test_an_oversized_message_names_its_row(self) -> None:
-        limit = properties_file(b"\xef\xbb\xbf# limits\r\nmessage.max.bytes = 3000\r\n")
-        names_row = r'the row \{"schema".*"payload":\{"\w+":\d+'
-        with MockCluster() as cluster, self.assertRaisesRegex(AssertionError, names_row):
-            shop().replay(cluster.url, *limit, "--format", "debezium", "--connect-schemas")
-
     def test_a_property_overrides_a_default_under_its_other_name(self) -> None:
         codec = properties_file(b"compression.codec=gzip\ndebug=conf\n")
         with MockCluster() as cluster:
@@ -121,19 +117,6 @@ class Kafka(unittest.TestCase):
             log = subprocess.run(words, capture_output=True, text=True, check=True).stderr
         self.assertIn("compression.codec = gzip", log)
         self.assertNotIn("= lz4", log)
-
-    def test_a_login_that_fails_says_why_and_shows_no_password(self) -> None:
-        sasl = b"sasl.mechanism=PLAIN\nsasl.username=ana\nsasl.password=hunter2\ndebug=all\n"
-        for text, reason in ((b"security.protocol=hunter2", "value of security.protocol"),
-                             (b"sasl.password hunter2", "line 1 of"),
-                             (b"sasl.jaas.config=password=hunter2", "sasl.jaas.config"),
-                             (sasl + b"security.protocol=sasl_plaintext", "cannot log in: .*SASL")):
-            with self.subTest(text), MockCluster() as cluster:
-                words = shop().replay_words(cluster.url, *properties_file(text), "-v")
-                done = subprocess.run(words, capture_output=True, text=True, check=False)
-                self.assertNotEqual(done.returncode, 0)
-                self.assertRegex(done.stderr, f"error: .*{reason}")
-                self.assertNotIn("hunter2", done.stdout + done.stderr)
 
 
 if __name__ == "__main__":

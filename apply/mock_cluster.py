@@ -8,6 +8,9 @@ import os
 import socket
 import stat
 
+# Kinds of request, by their numbers in Kafka's protocol.
+PRODUCE, FETCH, LIST_OFFSETS, INIT_PRODUCER_ID, END_TRANSACTION = 0, 1, 2, 22, 26
+
 
 def answer_at_once(brokers: str) -> None:
     """Sets TCP_NODELAY, as Kafka does. Without it, an answer that follows another waits 40 ms."""
@@ -46,3 +49,7 @@ class MockCluster:
         self.library.rd_kafka_mock_push_request_errors_array(
             self.cluster, api_key, ctypes.c_size_t(len(errors)),
             (ctypes.c_int * len(errors))(*errors))
+
+    def fail_topic(self, topic: str, error: int) -> None:
+        """Answers every look-up of a topic with this error, until it is set to 0."""
+        self.library.rd_kafka_mock_topic_set_error(self.cluster, topic.encode(), error)

@@ -57,6 +57,12 @@ def new_folder() -> Path:
     return Path(tempfile.mkdtemp(dir=SCRATCH))
 
 
+def properties_file(text: bytes) -> list[object]:
+    path = new_folder() / "kafka.properties"
+    path.write_bytes(text)
+    return ["--kafka-properties", path]
+
+
 def need(name: str) -> str:
     tools = os.environ.get("TRNKIT_TOOLS", "/nonexistent")
     found = shutil.which(name, path=f"{TRNKIT.parent}:{os.environ['PATH']}:{tools}/bin")
