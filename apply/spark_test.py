@@ -91,10 +91,10 @@ class Spark(unittest.TestCase):
                                           for each in columns] for row in rows),
                                      database.texts(table, columns))
 
-    def test_generated_databases(self) -> None:
+    def test_generated_databases_fold_to_their_rows(self) -> None:
         self.check_databases(generated_databases())
 
-    def test_real_files(self) -> None:
+    def test_real_files_fold_to_their_rows(self) -> None:
         self.check_databases(real_databases())
 
 

@@ -153,7 +153,7 @@ class Scripts(unittest.TestCase):
     def test_scripts_lead_from_the_earlier_rows_to_the_later_and_back(self) -> None:
         self.check_databases(generated_databases())
 
-    def test_so_do_those_of_real_files(self) -> None:
+    def test_scripts_of_real_files_lead_there_and_back(self) -> None:
         self.check_databases(real_databases())
 
     def test_the_history_in_a_real_log_file_is_undone_and_done_again(self) -> None:

@@ -169,15 +169,25 @@ class StateFolder(Scenario):
                         self.expire(backup)
                 self.validate()
 
-    def test_without_it_the_old_log_is_missed(self):
+    def replay_the_first_log(self):
         full, *logs = self.generate("--workload", "orders", "--rows", 100, "--changes", 400)
         self.deliver(full, logs[0])
         self.replay()
+        return logs
+
+    def test_only_its_owner_can_read_it(self):
+        self.replay_the_first_log()
         modes = [path.stat().st_mode & 0o777 for path in (self.state, *self.state.iterdir())]
         self.assertEqual(modes, [0o700, 0o600])
+
+    def test_without_it_the_old_log_is_missed(self):
+        logs = self.replay_the_first_log()
         self.expire(logs[0])
         self.deliver(logs[1])
         self.assertIn("missing", run("replay", self.inbox, "--to", self.target, status=3).stderr)
+
+    def test_one_of_a_later_format_is_refused(self):
+        self.replay_the_first_log()
         with contextlib.closing(sqlite3.connect(self.state / "state.sqlite")) as database:
             database.execute("PRAGMA user_version = 99")
         self.assertIn("format 99", self.replay(status=1).stderr)
@@ -188,7 +198,7 @@ class FullDisk(Scenario):
         return run(*words, status=1, restore_signals=False,
                    preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (limit, limit)))
 
-    def test_under_sqlite(self):
+    def test_under_sqlite_it_stops_the_run_and_the_next_resumes(self):
         self.generate("--workload", "orders", "--rows", 5000, "--changes", 20000)
         words = ["replay", self.made, "--to", self.target, "--batch-changes", 2000]
         for limit in (300_000, 1_200_000):
@@ -196,7 +206,7 @@ class FullDisk(Scenario):
         run(*words)
         self.validate()
 
-    def test_under_the_state_folder(self):
+    def test_under_the_state_folder_it_stops_the_run_and_the_next_resumes(self):
         self.generate("--workload", "orders", "--rows", 5000, "--changes", 5000)
         words = ["replay", self.made, "--to", self.target, "--state", self.state]
         run(*words[:4])
@@ -324,6 +334,7 @@ class ServerFaults:
         self.sql(self.slow_trigger, self.database)
         done = run("replay", self.made, "--to", self.target, "--timeout", 2, "--retry", 0)
         self.assertEqual(done.stderr, "")
+        self.validate()
 
 
 class Postgresql(ServerFaults, Scenario):

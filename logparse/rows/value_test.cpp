@@ -41,7 +41,7 @@ TEST(Numbers, DigitsAgreeWithFmtAtEveryMagnitudeAndScale) {
   }
 }
 
-TEST(Numbers, Extremes) {
+TEST(Numbers, ExtremesPrintExactlyAndWhatLiesBeyondIsRefused) {
   EXPECT_EQ(text_of_hex("bigint", "0000000000000080"), "-9223372036854775808");
   EXPECT_EQ(text_of_hex("money", "0000000000000080"), "-922337203685477.5808");
   EXPECT_EQ(text_of_hex("tinyint", "ff"), "255");
