@@ -82,7 +82,7 @@ class Inventory {
   const std::vector<Gap>& gaps() const;
 
   // Every record in the input once, with or without a base: log backups, the log inside full and
-  // differential backups, and all VLFs of an .ldf. THIS LOG CAN HAVE HOLES, where a segment's
+  // differential backups, and all VLFs of an .ldf. This log can have holes, where a segment's
   // `first` is not its predecessor's `end`. A hole that is only the unlogged time before a base,
   // or lies among an .ldf's inactive VLFs, is no error; one of gaps() within [from, end) throws
   // InputError, as does a backup in that range that cannot be read. The log is not cut to the

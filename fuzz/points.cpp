@@ -1,3 +1,5 @@
+// Points, transaction ids and times as users type them. An LSN that parses must print and parse
+// back to itself.
 #include "fuzz/harness.hpp"
 #include "lsn/point.hpp"
 #include "lsn/spelling.hpp"

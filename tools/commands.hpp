@@ -25,7 +25,7 @@ void add_replay_command(Command& program);
 void add_validate_command(Command& program);
 void add_status_command(Command& program);
 
-// For samples.
+// For trying it out: timings and samples.
 void add_bench_command(Command& program);
 void add_generate_command(Command& program);
 

@@ -53,7 +53,7 @@ using TableFileFactory = std::unique_ptr<TableFile> (*)(const TableFileSpec&);
 
 std::unique_ptr<TableFile> make_csv_file(const TableFileSpec& spec);
 
-// Null unless the program has linked the library trnkit_parquet, which sets it.
+// Null except in the program trnkit-parquet, whose Parquet writer sets it at start-up.
 TableFileFactory& parquet_file_factory();
 
 // Throws UsageError, saying how to get Parquet, if it is null.
