@@ -152,6 +152,16 @@ class KafkaErrors(unittest.TestCase):
             self.cluster.fail_requests(request, *[TOPIC_AUTHORIZATION_FAILED] * count)
             self.assert_stops(1, f"cannot read the topic {POSITION_TOPIC}: .*authorization failed")
 
+    def test_one_refused_offset_neither_loses_the_position_nor_starts_again(self) -> None:
+        shop().replay(self.cluster.url)
+        ends = ["kcat", "-Q", "-b", self.cluster.brokers, f"-t{ORDERS_TOPIC}:0:-1"]
+        before = run(*ends)
+        for errors in [(TOPIC_AUTHORIZATION_FAILED,), (0, TOPIC_AUTHORIZATION_FAILED)] * 4:
+            self.cluster.fail_requests(LIST_OFFSETS, *errors)
+            done = subprocess.run(shop().replay_words(self.cluster.url), capture_output=True)
+            self.assertNotIn(b"has lost", done.stderr)
+        self.assertEqual(run(*ends), before)
+
 
 if __name__ == "__main__":
     unittest.main()

@@ -30,13 +30,14 @@ std::optional<std::string> KafkaReader::last_value() {
     fail(code);
   }
   // Transaction markers and aborted messages take up offsets too.
-  for (i64 back = 4; low != high; back *= 16) {
-    if (std::optional<std::string> value = last_value_from(std::max(low, high - back))) {
+  for (i64 back = 4; high - back > low; back *= 16) {
+    if (std::optional<std::string> value = last_value_from(high - back)) {
       return value;
     }
-    if (high - back <= low) {
-      break;
-    }
+  }
+  // When one of its two requests fails, librdkafka can report both ends as the same.
+  if (std::optional<std::string> value = last_value_from(RD_KAFKA_OFFSET_BEGINNING)) {
+    return value;
   }
   if (low > 0) {
     throw Error("the topic {} has lost this task's position; it needs cleanup.policy=compact",
