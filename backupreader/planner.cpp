@@ -77,13 +77,22 @@ void Planner::require_readable(Lsn from, Lsn end) const {
       if (!header.is_log() || header.first > end || header.end <= end) {
         warnings_.add("not used: " + set->flaw->message);
       }
-    } else if (header.end > from && header.first < end &&
-               (header.flags & mtf::scin::kHasBulkLoggedData) != 0) {
-      warnings_.add(
-          fmt::format("{} was taken after minimally logged operations, whose rows are "
-                      "not in the log",
-                      set->file()));
+    } else if (header.end >= from && header.first < end) {
+      warn_of_flags(*set, from);
     }
+  }
+}
+
+void Planner::warn_of_flags(const BackupSet& set, Lsn from) const {
+  if ((set.header.flags & mtf::scin::kHasBulkLoggedData) != 0 && set.header.end > from) {
+    warnings_.add(
+        fmt::format("{} was taken after minimally logged operations, whose rows are not in the log",
+                    set.file()));
+  }
+  if ((set.header.flags & mtf::scin::kIsDamaged) != 0) {
+    warnings_.add(fmt::format(
+        "SQL Server marked {} as taken from a damaged database; what is read of it is checked",
+        set.file()));
   }
 }
 

@@ -43,6 +43,7 @@ class Planner {
   const BaseEntry* base_for_changes(const Run& run, std::optional<Lsn> from) const;
   std::optional<Chain> detached_chain(Lsn from, Lsn end) const;
   void require_readable(Lsn from, Lsn end) const;
+  void warn_of_flags(const BackupSet& set, Lsn from) const;
   void require_no_newer_base(Lsn reached, Lsn end) const;
   void warn_of_the_rest(const Run& run, bool from_oldest, Lsn end) const;
   Chain chain_of(const BaseEntry& base) const;

@@ -199,6 +199,13 @@ TEST_F(Planning, AFileOfUnknownContentStopsOnlyOpenEndedRequests) {
   EXPECT_EQ(rows(at(15)), "full: 8-20");
 }
 
+TEST_F(Planning, ABackupThatTheServerMarkedAsDamagedIsUsedWithAWarning) {
+  full("full", 10).header.flags = mtf::scin::kIsDamaged;
+  log(8, 20);
+  EXPECT_EQ(rows(), "full: 8-20");
+  EXPECT_THAT(heard.all, HasSubstr("SQL Server marked full as taken from a damaged database"));
+}
+
 TEST_F(Planning, AFollowerKeepsToItsOwnSideOfAGap) {
   follow = true;
   full("full", 10);
