@@ -53,7 +53,9 @@ class Kafka(unittest.TestCase):
     def check_topics(self, database: Database, cluster: MockCluster) -> None:
         for table in database.tables:
             expected = database.rows(table, "--lob", "limit:2K", "--with-keys")
-            messages = consume(cluster.brokers, expected[0]["topic"]) if expected else []
+            known = expected or json_lines(database.run(
+                "changes", "--table", name_of(table), "--with-keys", *database.start))
+            messages = consume(cluster.brokers, known[0]["topic"]) if known else []
             rows = [row for partition in range(PARTITIONS) for row in fold_partition(
                 [each["value"] for each in messages if each["partition"] == partition])]
             self.assertEqual(bag(rows), bag(each["value"]["after"] for each in expected),

@@ -14,6 +14,7 @@ import os
 import random
 import re
 import shutil
+import signal
 import struct
 import subprocess
 import sys
@@ -163,14 +164,18 @@ class Database:
                 *map(str, options)]
 
     def replay(self, url: str, *options: object, kills: int = 0, within: float = 0) -> None:
-        """First kills some runs, each after up to `within` seconds."""
+        """First kills some runs, each later than the one before, up to `within` seconds."""
         words = self.replay_words(url, *options)
         chance = random.Random(kills)
-        for _ in range(kills):
+        statuses = []
+        for number in range(kills):
             with subprocess.Popen(words, stdout=subprocess.DEVNULL,
                                   stderr=subprocess.DEVNULL) as child:
-                time.sleep(chance.uniform(0.1, 1) * within)
+                time.sleep((number + chance.random()) / kills * within)
                 child.kill()
+            statuses.append(child.returncode)
+        assert set(statuses) <= {0, -signal.SIGKILL}, f"a run failed by itself: {statuses}"
+        assert not kills or -signal.SIGKILL in statuses, "every run ended before its kill"
         run(*words)
 
 

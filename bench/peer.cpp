@@ -42,8 +42,8 @@ using PeerChanges = std::span<PeerChange>;
 std::vector<PeerChange> read_changes(const std::string& path, size_t count) {
   std::vector<PeerChange> changes;
   std::ifstream in(path);
-  for (std::string line;
-       (changes.size() < count || !changes.back().commits) && std::getline(in, line);) {
+  for (std::string line; (changes.size() < count || (count != 0 && !changes.back().commits)) &&
+                         std::getline(in, line);) {
     PeerChange& change = changes.emplace_back();
     change.kind = line[0] == 'I' ? kInsert : line[0] == 'U' ? kUpdate : kDelete;
     change.commits = line[2] == '1';
