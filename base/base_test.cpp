@@ -3,6 +3,7 @@
 #include <optional>
 
 #include <gmock/gmock.h>
+#include <sched.h>
 
 #include "base/buffer.hpp"
 #include "base/error.hpp"
@@ -62,6 +63,15 @@ std::vector<int> squares_until_failure(unsigned threads, int bad_item, int bad_w
   EXPECT_THROW(run_ordered(workers, take, square, [&](int n) { delivered.push_back(n); }),
                InputError);
   return delivered;
+}
+
+TEST(Pipeline, TakesOnlyTheCoresThatItMayUse) {
+  std::thread([] {
+    cpu_set_t one{};
+    CPU_SET(sched_getcpu(), &one);
+    ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
+    EXPECT_EQ(Workers(0).threads(), 1);
+  }).join();
 }
 
 TEST(Pipeline, DeliversInOrderAllThatCameBeforeAFailure) {

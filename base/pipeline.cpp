@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <sched.h>
+
 namespace trnkit {
 namespace {
 
@@ -30,10 +32,17 @@ class Patience {
   unsigned next_ = 0;
 };
 
+// A container or taskset may leave the process few of the machine's cores.
+unsigned usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores)
+                                                         : std::thread::hardware_concurrency();
+}
+
 }  // namespace
 
 Workers::Workers(unsigned threads) {
-  const unsigned wanted = threads != 0 ? threads : std::thread::hardware_concurrency();
+  const unsigned wanted = threads != 0 ? threads : usable_cores();
   for (unsigned i = 1; i < wanted; ++i) {
     pool_.emplace_back([this](const std::stop_token& stop) { work(stop); });
   }

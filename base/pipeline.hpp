@@ -19,7 +19,7 @@ namespace trnkit {
 
 class Workers {
  public:
-  // `threads` includes the caller's; 0 means one for each core.
+  // `threads` includes the caller's; 0 means one for each core that the process may use.
   explicit Workers(unsigned threads);
 
   unsigned threads() const { return static_cast<unsigned>(pool_.size()) + 1; }
