@@ -90,7 +90,7 @@ class StripedLog : public ByteSource {
         return std::pair(one.is_done(), one.least_next_place);
       });
       if (cursor.is_done() && failure_) {
-        std::rethrow_exception(failure_);
+        throw InputError(*failure_);
       }
       if (cursor.is_done()) {
         throw InputError(
@@ -101,8 +101,8 @@ class StripedLog : public ByteSource {
       }
       try {
         advance(cursor, place);
-      } catch (const InputError&) {
-        failure_ = failure_ ? failure_ : std::current_exception();
+      } catch (const InputError& error) {
+        failure_ = failure_.value_or(error);
       }
     }
     Unit unit = units_[place];
@@ -167,8 +167,8 @@ class StripedLog : public ByteSource {
   CopiedVlf vlf_;
   mutable std::mutex mutex_;
   mutable std::vector<Cursor> cursors_;
-  mutable std::vector<Unit> units_;     // by place
-  mutable std::exception_ptr failure_;  // the first, which matters only if a unit is missing
+  mutable std::vector<Unit> units_;            // by place
+  mutable std::optional<InputError> failure_;  // the first, which matters only if a unit is missing
 };
 
 }  // namespace
