@@ -113,7 +113,6 @@ inline constexpr Field<Guid> kMediaSet{0};
 inline constexpr Field<u32> kSignature{16};
 inline constexpr Field<u16> kCount{20};
 inline constexpr Field<u8> kMirrorCount{22};
-inline constexpr Field<u8> kMirror{23};
 inline constexpr Field<u16> kNumber{24};  // from 1
 inline constexpr Field<u32> kUnit{28};
 inline constexpr u32 kSignatureValue = 0xf00000ad;
@@ -123,7 +122,6 @@ namespace sset {
 inline constexpr Field<u32> kAttributes{52};
 inline constexpr Field<u16> kPosition{62};
 inline constexpr Field<Text> kName{64};
-inline constexpr Field<Text> kDescription{68};
 inline constexpr Field<Text> kUser{76};
 inline constexpr Field<Date> kStarted{88};
 inline constexpr Field<u8> kMajorVersion{93};
@@ -131,10 +129,8 @@ inline constexpr Field<u8> kMinorVersion{94};
 inline constexpr Field<i8> kZone{95};  // local time minus UTC, in quarter hours
 inline constexpr Field<Guid> kId{100};
 
-inline constexpr u32 kCopyOnly = 0x2;
 inline constexpr u32 kFullOrLog = 0x4;
 inline constexpr u32 kDifferential = 0x8;
-inline constexpr i8 kUnknownZone = 127;
 }  // namespace sset
 
 namespace volb {
@@ -184,7 +180,6 @@ inline constexpr Field<u32> kMaxTransferSize{240};
 inline constexpr Field<u32> kStatus{244};
 inline constexpr Field<Lsn> kDifferentialBaseLsn{260};
 inline constexpr Field<Guid> kDifferentialBase{272};
-inline constexpr Field<u64> kCompressedSize{344};
 
 // In kType. File and partial backups have other letters.
 inline constexpr char kFull = 'D';
@@ -247,7 +242,6 @@ inline constexpr Field<u64> kVlfSize{4};
 inline constexpr Field<u64> kVlfOffset{12};
 inline constexpr Field<u16> kVlfFileId{20};
 inline constexpr Field<u8> kVlfParity{22};
-inline constexpr Field<Lsn> kVlfCreated{24};
 inline constexpr Field<u16> kVlfVersion{34};
 }  // namespace mstl
 

@@ -107,7 +107,6 @@ namespace compression_block {
 inline constexpr Field<u8> kFlags{0};
 inline constexpr u8 kHasAnchor = 0x02;
 inline constexpr u8 kHasDictionary = 0x04;
-inline constexpr Field<u16> kModifications{1};
 inline constexpr Field<u16> kAnchorEnd{3};
 inline constexpr Field<u16> kDictionaryEnd{5};  // only with kHasDictionary
 }  // namespace compression_block

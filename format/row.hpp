@@ -54,7 +54,6 @@ inline constexpr size_t kStubSize = 9;
 // The last, complex, variable entry of a forwarded row.
 inline constexpr Field<u16> kComplexId{0};
 inline constexpr u16 kBackPointerId = 0x0400;
-inline constexpr Field<Rid> kBackPointerStub{2};
 inline constexpr size_t kBackPointerSize = 10;
 
 }  // namespace plain_row
@@ -109,7 +108,6 @@ inline constexpr Field<Type> kType{12};
 inline constexpr size_t kData = 14;
 inline constexpr Field<u16> kSmallLength{14};
 inline constexpr size_t kSmallData = 20;
-inline constexpr Field<u16> kLinkCapacity{14};
 inline constexpr Field<u16> kLinkCount{16};
 inline constexpr Field<u16> kLevel{18};
 inline constexpr size_t kInteriorLinks = 20;  // wide links

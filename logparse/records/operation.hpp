@@ -20,7 +20,6 @@ enum class Operation : u8 {
   set_free_space = 10,
   delete_split = 11,
   expunge_rows = 13,
-  file_hdr_modify = 16,
   clear_gam_bits = 17,
   count_delta = 18,
   root_change = 19,
@@ -30,7 +29,6 @@ enum class Operation : u8 {
   begin_xact = 128,
   commit_xact = 129,
   abort_xact = 130,
-  prep_xact = 131,
   mark_savepoint = 132,
   forget_xact = 133,
   hobt_ddl = 137,
@@ -59,7 +57,6 @@ enum class Context : u8 {
   pfs = 11,
   object_id = 13,
   file_header = 17,
-  schema_version = 18,
   mark_as_ghost = 19,
   boot_page = 20,
   ctr_aborted = 22,
@@ -67,7 +64,6 @@ enum class Context : u8 {
   diff_map = 24,
   ml_map = 25,
   remove_version_info = 26,
-  unlinked_reorg_page = 28,
   try_transition_to_non_ctr = 37,
 };
 

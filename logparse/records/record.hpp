@@ -61,7 +61,6 @@ inline constexpr Field<u8> kLevel{50};
 inline constexpr Field<PageId> kPrevious{52};
 inline constexpr Field<u16> kFixedLength{58};
 inline constexpr Field<PageId> kNext{60};
-inline constexpr Field<u16> kPageFlags{66};
 inline constexpr Field<PageId> kIamRangeStart{68};  // only ever seen as 1:0
 }  // namespace format_page
 
