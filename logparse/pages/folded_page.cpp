@@ -79,7 +79,8 @@ bool FoldedPage::unfold(ShadowPage& page) const {
   std::vector<u16> origins;
   origins.reserve(page.slot_count());
   for_each_piece(bytes_, [&](Piece piece, ByteView /*row*/) {
-    for (u16 i = 0; i < (piece.origin == ShadowPage::kNoOrigin ? 1 : piece.count); ++i) {
+    const u16 rows = piece.origin == ShadowPage::kNoOrigin ? 1 : piece.count;
+    for (u16 i = 0; i < rows; ++i) {
       origins.push_back(piece.origin + i);
     }
   });
