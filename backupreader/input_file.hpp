@@ -67,8 +67,4 @@ class Descriptor {
 
 bool is_all_zero(ByteView bytes);
 
-inline MutableBytes writable(std::string& bytes) {
-  return {reinterpret_cast<u8*>(bytes.data()), bytes.size()};
-}
-
 }  // namespace trnkit

@@ -103,6 +103,10 @@ class ByteView {
 
 using MutableBytes = std::span<u8>;
 
+inline MutableBytes writable(std::string& bytes) {
+  return {reinterpret_cast<u8*>(bytes.data()), bytes.size()};
+}
+
 template <class T>
 void put(MutableBytes bytes, Field<T> field, const std::type_identity_t<T>& value) {
   ByteView(bytes).require(field.offset, Wire<T>::kSize);

@@ -9,10 +9,6 @@ namespace trnkit::testdata {
 
 using Bytes = std::string;
 
-inline MutableBytes writable(Bytes& bytes) {
-  return {reinterpret_cast<u8*>(bytes.data()), bytes.size()};
-}
-
 template <class T>
 void set(Bytes& bytes, Field<T> field, const std::type_identity_t<T>& value) {
   put(writable(bytes), field, value);
