@@ -34,8 +34,11 @@ FORMATS = ["debezium", "dms", "tsql"]
 
 
 def commands_on(trnkit: Path, backups: Path, scratch: Path) -> dict[str, Command]:
-    last = json.loads(output_of([trnkit, "transactions", backups, "--json", "--min-rows", 1,
-                                 "--operation", "insert", "--limit", 1]))
+    # The earliest can have begun before the log that is given, and then have no duration or undo.
+    earliest = output_of([trnkit, "transactions", backups, "--json", "--min-rows", 1,
+                          "--operation", "insert", "--limit", 20])
+    whole = next(one for one in map(json.loads, earliest.splitlines())
+                 if one["seconds"] is not None)
     table = max(json.loads(output_of([trnkit, "tables", backups, "--json"])),
                 key=lambda found: bool(found["table"] == "orders"))
     rows: Command = ["rows", backups, "--table", f"{table['schema']}.{table['table']}"]
@@ -44,9 +47,9 @@ def commands_on(trnkit: Path, backups: Path, scratch: Path) -> dict[str, Command
         "records": ["records", backups, "--stats"],
         "tables": ["tables", backups],
         "verify": ["verify", backups],
-        "lsn at": ["lsn", "at", last["commit_time"], backups],
+        "lsn at": ["lsn", "at", whole["commit_time"], backups],
         "transactions": ["transactions", backups],
-        "undo": ["undo", backups, "--transaction", last["transaction"]],
+        "undo": ["undo", backups, "--transaction", whole["transaction"]],
         "changes": ["changes", backups],
         **{name: ["changes", backups, "--format", name] for name in FORMATS},
         "rows": rows,
