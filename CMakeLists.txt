@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(trnkit VERSION 0.1.0 LANGUAGES C CXX
         DESCRIPTION "Row changes from SQL Server backups, with no server")
 
@@ -9,6 +9,7 @@ option(TRNKIT_TESTS "Build the tests" OFF)
 option(TRNKIT_BENCH "Build the benchmarks" OFF)
 option(TRNKIT_FUZZ "Build the fuzzers, which need Clang" OFF)
 
+include(cmake/Compiler.cmake)
 include(cmake/Folders.cmake)
 
 # A folder may use only those before it.

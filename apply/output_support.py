@@ -66,7 +66,7 @@ def properties_file(text: bytes) -> list[object]:
 
 def need(name: str) -> str:
     tools = os.environ.get("TRNKIT_TOOLS", "/nonexistent")
-    found = shutil.which(name, path=f"{TRNKIT.parent}:{os.environ['PATH']}:{tools}/bin")
+    found = shutil.which(name, path=f"{TRNKIT.parent}:{os.environ['PATH']}:{tools}/checkers/bin")
     if found is None and os.environ.get("CI") != "true":
         raise unittest.SkipTest(f"needs {name}")
     assert found, f"needs {name}"

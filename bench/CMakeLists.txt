@@ -11,5 +11,5 @@ target_link_libraries(bench_stages PRIVATE trnkit_engine trnkit_testdata benchma
 
 add_executable(bench_peer peer.cpp)
 target_link_libraries(bench_peer PRIVATE trnkit_base absl::flat_hash_map absl::time
-                                         PostgreSQL::PostgreSQL SQLite::SQLite3
+                                         PostgreSQL::PostgreSQL SQLite3::SQLite3
                                          PkgConfig::BENCH_MARIADB)

@@ -1,16 +1,7 @@
 # Each source folder is one library, and its tests are one program.
 
-set(CMAKE_CXX_STANDARD 20)
-set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 16)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
-# GCC 12 sees overlaps in std::string's operator+, and takes a unity build's sources for headers.
-add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-restrict;-Wno-subobject-linkage>")
-
-# For the folders that every change passes through. In a source as large as a unity build's, GCC
-# stops inlining even one-line accessors.
-set(TRNKIT_HOT_OPTIONS $<$<COMPILE_LANG_AND_ID:CXX,GNU>:--param=inline-unit-growth=200>)
 
 find_package(PkgConfig REQUIRED)
 if(TRNKIT_TESTS)
@@ -38,7 +29,7 @@ function(trnkit_folder name)
   set_target_properties(trnkit_${name} PROPERTIES LINKER_LANGUAGE CXX EXPORT_NAME ${name})
   add_library(trnkit::${name} ALIAS trnkit_${name})
   set_property(GLOBAL APPEND PROPERTY TRNKIT_LIBRARIES trnkit_${name})
-  target_compile_features(trnkit_${name} PUBLIC cxx_std_20)
+  target_compile_features(trnkit_${name} PUBLIC cxx_std_23)
   target_include_directories(trnkit_${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
   target_link_libraries(trnkit_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
 

@@ -1,12 +1,12 @@
 # trnkit-parquet is trnkit with Apache Arrow linked in. It is built where Arrow is found: on the
-# system, or in the prefix TRNKIT_TOOLS that scripts/install-packages fills from conda-forge.
+# system, or under TRNKIT_TOOLS, where scripts/install-packages puts conda-forge's.
 
 if(NOT TRNKIT_TOOLS)
   set(TRNKIT_TOOLS $ENV{TRNKIT_TOOLS})
 endif()
-find_package(Arrow CONFIG QUIET HINTS ${TRNKIT_TOOLS})
+find_package(Arrow CONFIG QUIET HINTS ${TRNKIT_TOOLS}/parquet)
 if(Arrow_FOUND)
-  find_package(Parquet CONFIG QUIET HINTS ${TRNKIT_TOOLS})
+  find_package(Parquet CONFIG QUIET HINTS ${TRNKIT_TOOLS}/parquet)
 endif()
 if(NOT Parquet_FOUND)
   message(STATUS "Apache Arrow was not found, so trnkit-parquet is not built")
@@ -25,7 +25,7 @@ add_executable(trnkit-parquet ${PROJECT_SOURCE_DIR}/tools/main.cpp ${parquet_sou
 target_compile_options(trnkit-parquet PRIVATE -idirafter ${arrow_headers})
 target_link_libraries(trnkit-parquet PRIVATE trnkit_tools ${parquet_library} ${arrow_library})
 
-# Its Arrow also needs its newer C++ runtime.
+# Its Arrow also needs its C++ runtime, which may be newer than the system's.
 if(EXISTS ${arrow_folder}/libstdc++.so.6)
   target_link_libraries(trnkit-parquet PRIVATE ${arrow_folder}/libstdc++.so.6)
   target_link_options(trnkit-parquet PRIVATE LINKER:--disable-new-dtags,-rpath,${arrow_folder})

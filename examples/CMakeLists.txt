@@ -1,5 +1,5 @@
 # Builds against an installed trnkit or, with -DTRNKIT_GIT_URL=..., fetches and builds its source.
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(trnkit_example LANGUAGES C CXX)
 
 if(TRNKIT_GIT_URL)

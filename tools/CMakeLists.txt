@@ -14,6 +14,11 @@ foreach(part base city hash int128 log_severity low_level_hash raw_hash_set raw_
 endforeach()
 target_link_libraries(trnkit PRIVATE trnkit_tools)
 target_link_options(trnkit PRIVATE LINKER:--as-needed)
+# The program carries its C++ runtime, so that it runs where GCC 16 is not installed. Debian's
+# libraries keep to their own, and both use the one shared unwinder.
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  target_link_options(trnkit PRIVATE -static-libstdc++ LINKER:--exclude-libs,libstdc++.a)
+endif()
 target_compile_definitions(trnkit_tools PRIVATE TRNKIT_VERSION="${PROJECT_VERSION}")
 
 trnkit_python_test(walkthroughs python3 walkthrough_test.py

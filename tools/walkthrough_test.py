@@ -26,7 +26,7 @@ class Terminal:
     def __init__(self, program: Path, folder: str) -> None:
         self.folder = folder
         tools = os.environ.get("TRNKIT_TOOLS", "/nonexistent")
-        path = os.pathsep.join([str(program.resolve().parent), os.environ["PATH"], f"{tools}/bin"])
+        path = f"{program.resolve().parent}:{os.environ['PATH']}:{tools}/checkers/bin"
         self.environment = {**os.environ, "PATH": path, "XDG_CACHE_HOME": f"{folder}/.cache"}
         self.moved: dict[str, str] = {}
 

@@ -95,7 +95,7 @@ TableFileFactory require_parquet() {
   if (parquet_file_factory() == nullptr) {
     throw UsageError(
         "Parquet needs the program trnkit-parquet beside trnkit, which is built where Apache Arrow "
-        "is found: run `scripts/install-packages conda`, then scripts/build");
+        "is found: run `scripts/install-packages parquet`, then scripts/build");
   }
   return parquet_file_factory();
 }
