@@ -56,7 +56,7 @@ std::vector<Claim> claims_in_order(const std::vector<Claim>& claims) {
 
 void append_claims_of(PageId extent, const std::vector<Claim>& sorted, std::vector<Claim>& found) {
   const auto equal = std::ranges::equal_range(sorted, extent, {}, &Claim::extent);
-  found.insert(found.end(), equal.begin(), equal.end());
+  found.append_range(equal);
 }
 
 }  // namespace
@@ -177,7 +177,7 @@ const HeaderIndex::Window& HeaderIndex::window(StripeWindows& stripe, size_t num
     if (!left && (position + kWindowMargin) % kWindowExtents < 2 * kWindowMargin) {
       margins_.emplace(std::pair(&payload, position), here);
     }
-    claims.insert(claims.end(), here.begin(), here.end());
+    claims.append_range(here);
   }
   window = claims_in_order(claims);
   std::erase_if(*window, [&](const Claim& claim) {
@@ -237,7 +237,7 @@ std::vector<Claim> HeaderIndex::scan(PageId extent) const {
     for (StripeWindows& stripe : stripes_) {
       for (size_t number = 0; number < stripe.windows.size(); ++number) {
         const Window& claims = window(stripe, number);
-        all.insert(all.end(), claims.begin(), claims.end());
+        all.append_range(claims);
       }
     }
     std::ranges::stable_sort(all, {}, &Claim::extent);

@@ -16,7 +16,7 @@ using FileVersion = std::array<i64, 5>;
 
 struct ListedFile {
   std::string path;
-  struct stat facts {};
+  struct stat facts{};
   bool named = false;   // rather than found in a folder
   std::string failure;  // why it cannot be looked at
 

@@ -51,7 +51,7 @@ class DiskFile : public InputFile {
     const std::scoped_lock lock(mutex_);
     DescriptorPtr open = descriptor_.lock();
     if (!open) {
-      struct stat facts {};
+      struct stat facts{};
       open = open_for_reading(path(), facts);
       if (facts.st_ino != inode_ && static_cast<u64>(facts.st_size) != size()) {
         throw InputError("{} was replaced while it was being read; run again", path());
@@ -108,7 +108,7 @@ void InputFile::read_from(int descriptor, u64 origin, u64 offset, MutableBytes o
 }
 
 InputFilePtr open_input_file(const std::string& path) {
-  struct stat facts {};
+  struct stat facts{};
   const DescriptorPtr descriptor = open_for_reading(path, facts);
   return std::make_shared<DiskFile>(path, facts, descriptor);
 }

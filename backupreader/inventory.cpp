@@ -18,7 +18,7 @@ std::vector<PayloadPtr> payloads_in(const std::vector<BackupSetPtr>& sets) {
       if (!stripe || stripe->flaw) {
         continue;
       }
-      payloads.insert(payloads.end(), stripe->passes.begin(), stripe->passes.end());
+      payloads.append_range(stripe->passes);
       for (const CopiedVlf& vlf : stripe->vlfs) {
         payloads.push_back(vlf.payload);
       }
@@ -29,7 +29,7 @@ std::vector<PayloadPtr> payloads_in(const std::vector<BackupSetPtr>& sets) {
 }
 
 bool is_same_file(const std::string& path, const struct stat& wanted) {
-  struct stat facts {};
+  struct stat facts{};
   return stat(path.c_str(), &facts) == 0 && facts.st_dev == wanted.st_dev &&
          facts.st_ino == wanted.st_ino;
 }
@@ -77,7 +77,7 @@ struct Inventory::State {
     }
     if (timeline && found.line.back().id != identity.line.back().id &&
         (found.line.back().start < reached ||
-         std::ranges::count(found.line, identity.line.back().id, &Fork::id) == 0)) {
+         !std::ranges::contains(found.line, identity.line.back().id, &Fork::id))) {
       throw InputError(
           "{} was restored to a point before {}, up to which it has been read; "
           "start again from a new base",
@@ -143,7 +143,7 @@ Remains Inventory::remains() const {
     }
   }
   for (const BackupSetPtr& set : timeline.lost_logs()) {
-    std::ranges::copy(set->flawed_log(), std::back_inserter(remains.flawed_log));
+    remains.flawed_log.append_range(set->flawed_log());
     remains.lost.push_back({set->header.first, set->header.end, set->flaw->message});
   }
   for (const Gap& gap : timeline.gaps()) {
@@ -196,7 +196,7 @@ std::optional<Lsn> Inventory::end_of_newest_base(Lsn point) const {
 std::vector<Chain> Inventory::all_chains() const { return state_->planner().all_chains(); }
 
 Lsn Inventory::end_of_backup(const std::string& path) const {
-  struct stat wanted {};
+  struct stat wanted{};
   if (stat(path.c_str(), &wanted) != 0) {
     throw UsageError("cannot find {}: {}", path, errno_text());
   }
@@ -204,7 +204,7 @@ Lsn Inventory::end_of_backup(const std::string& path) const {
   for (size_t i = sets.size(); i-- > 0;) {
     const BackupSet& set = *sets[i];
     std::vector<std::string> files = set.files();
-    files.insert(files.end(), set.copies.begin(), set.copies.end());
+    files.append_range(set.copies);
     if (std::ranges::any_of(files, [&](const auto& file) { return is_same_file(file, wanted); })) {
       if (set.any_stripe().flaw) {
         throw InputError("{}", set.any_stripe().flaw->message);

@@ -42,7 +42,7 @@ bool is_renamed(const Branch& earlier, const Branch& later) {
     return false;
   }
   for (const DatabaseFilePtr& file : earlier.files) {
-    if (file->is_log && std::ranges::count(later.files, file) != 0 &&
+    if (file->is_log && std::ranges::contains(later.files, file) &&
         has_checkpoint_in(earlier, *file) && has_checkpoint_in(later, *file)) {
       return true;
     }
@@ -61,7 +61,7 @@ bool is_renamed(const Branch& earlier, const Branch& later) {
 void require_intact_checkpoints(const std::vector<const Branch*>& kin) {
   std::vector<DatabaseFilePtr> files;
   for (const Branch* branch : kin) {
-    files.insert(files.end(), branch->files.begin(), branch->files.end());
+    files.append_range(branch->files);
   }
   for (const DatabaseFilePtr& data : files) {
     for (const DatabaseFilePtr& log : files) {
@@ -193,7 +193,7 @@ void Lineage::join_renamed() {
       later->names.insert(later->names.begin(), earlier->names.begin(), earlier->names.end());
       later->sets.insert(later->sets.begin(), earlier->sets.begin(), earlier->sets.end());
       for (const DatabaseFilePtr& file : earlier->files) {
-        if (std::ranges::count(later->files, file) == 0) {
+        if (!std::ranges::contains(later->files, file)) {
           later->files.push_back(file);
         }
       }
@@ -221,7 +221,7 @@ bool Lineage::is_continued(const Branch& branch) const {
 
 Line Lineage::line_to(const Branch& tip) const {
   Line line;
-  for (const Branch* branch = &tip; branch != nullptr && std::ranges::count(line, branch) == 0;
+  for (const Branch* branch = &tip; branch != nullptr && !std::ranges::contains(line, branch);
        branch = parent_of(*branch)) {
     line.insert(line.begin(), branch);
   }

@@ -167,7 +167,7 @@ Chain Planner::chain_of(const BaseEntry& base) const {
 Log Planner::readable_log() const {
   Log log;
   for (const Run& run : timeline_.runs()) {
-    log.segments.insert(log.segments.end(), run.log.segments.begin(), run.log.segments.end());
+    log.segments.append_range(run.log.segments);
   }
   if (!log.segments.empty()) {
     log.first = log.segments.front().first;

@@ -150,7 +150,7 @@ Findings Survey::findings() const {
   Findings findings;
   std::vector<StripePtr> stripes;
   for (const auto& [path, entry] : entries_) {
-    stripes.insert(stripes.end(), entry.stripes.begin(), entry.stripes.end());
+    stripes.append_range(entry.stripes);
     if (entry.database_file) {
       findings.database_files.push_back(entry.database_file);
     }

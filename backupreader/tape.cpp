@@ -225,7 +225,7 @@ bool starts_backup(ByteView start) {
   // A text can start with "TAPE" too, but has no zeros.
   const std::string_view header = start.chars().substr(0, mtf::block::kHeaderSize);
   return header.starts_with(wrapper::kSignature) ||
-         (header.starts_with("TAPE") && (header.size() < 8 || header.find('\0') != header.npos));
+         (header.starts_with("TAPE") && (header.size() < 8 || header.contains('\0')));
 }
 
 std::unique_ptr<Tape> open_tape(const InputFilePtr& file) {

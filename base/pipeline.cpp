@@ -48,7 +48,7 @@ Workers::Workers(unsigned threads) {
   }
 }
 
-void Workers::submit(std::packaged_task<void()> task) {
+void Workers::submit(Task task) {
   std::unique_lock lock(mutex_);
   queue_.push_back(std::move(task));
   waiting_ = queue_.size();
@@ -64,7 +64,7 @@ bool Workers::help() {
   if (queue_.empty()) {
     return false;
   }
-  std::packaged_task<void()> task = std::move(queue_.front());
+  Task task = std::move(queue_.front());
   queue_.pop_front();
   waiting_ = queue_.size();
   lock.unlock();

@@ -23,7 +23,10 @@ class Workers {
   explicit Workers(unsigned threads);
 
   unsigned threads() const { return static_cast<unsigned>(pool_.size()) + 1; }
-  void submit(std::packaged_task<void()> task);
+
+  // A task must not throw. OrderedTasks carries exceptions back to the caller.
+  using Task = std::move_only_function<void()>;
+  void submit(Task task);
 
   // Runs one queued task on this thread. False if there was none.
   bool help();
@@ -37,7 +40,7 @@ class Workers {
 
   std::mutex mutex_;
   std::condition_variable_any queued_;
-  std::deque<std::packaged_task<void()>> queue_;
+  std::deque<Task> queue_;
   std::atomic<size_t> waiting_ = 0;  // the queue's size
   std::atomic<bool> has_lingerer_ = false;
   std::vector<std::jthread> pool_;
@@ -67,7 +70,7 @@ class OrderedTasks {
   void push(Function function) {
     std::packaged_task<T()> task(std::move(function));
     results_.push_back(task.get_future());
-    workers_.submit(std::packaged_task<void()>(std::move(task)));
+    workers_.submit(std::move(task));
   }
 
   T pop() {

@@ -31,7 +31,7 @@ inline std::optional<std::string> shared_file(const std::string& relative) {
 // A folder with the files of a corpus case, or nothing. Each is unpacked once; do not write to it.
 inline std::optional<std::string> corpus_case(const std::string& name) {
   const std::optional<std::string> archive = shared_file("corpus/cases/" + name + ".tar.zst");
-  struct stat facts {};
+  struct stat facts{};
   if (!archive || stat(archive->c_str(), &facts) != 0) {
     return std::nullopt;
   }

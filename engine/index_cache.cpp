@@ -42,7 +42,7 @@ std::string header_time(const std::optional<CommitTime>& time) {
 }
 
 std::optional<std::string> read_index(const fs::path& path, const std::string& key) {
-  struct stat status {};
+  struct stat status{};
   if (lstat(path.c_str(), &status) != 0 || !S_ISREG(status.st_mode) || status.st_uid != geteuid()) {
     return std::nullopt;
   }
@@ -65,7 +65,7 @@ void prune_indexes(const fs::path& folder) {
   const auto oldest_kept = fs::file_time_type::clock::now() - kIndexLifetime;
   std::error_code ignored;
   for (const fs::directory_entry& entry : fs::directory_iterator(folder, ignored)) {
-    const bool is_ours = entry.path().filename().string().find(kIndexSuffix) != std::string::npos;
+    const bool is_ours = entry.path().filename().string().contains(kIndexSuffix);
     if (is_ours && entry.last_write_time(ignored) < oldest_kept) {
       fs::remove(entry.path(), ignored);
     }

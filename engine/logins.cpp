@@ -14,7 +14,7 @@ std::string sid_text(ByteView sid) {
   if (sid.size() <= kHeaderSize || sid[0] != 1 || sid.size() != kHeaderSize + size_t{4} * sid[1]) {
     return sid.empty() ? "" : "0x" + absl::AsciiStrToUpper(to_hex(sid));
   }
-  std::string text = fmt::format("S-1-{}", __builtin_bswap64(sid.get<u64>(0)) & 0xffffffffffff);
+  std::string text = fmt::format("S-1-{}", std::byteswap(sid.get<u64>(0)) & 0xffffffffffff);
   for (size_t at = kHeaderSize; at < sid.size(); at += 4) {
     text += fmt::format("-{}", sid.get<u32>(at));
   }

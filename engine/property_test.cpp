@@ -348,7 +348,7 @@ TEST_P(RandomDatabase, ALaterBaseIsRewoundThroughTheLogBeforeIt) {
   Specimen database(options_);
   database.paths = database.made.bases.back().paths;
   for (const testdata::BackupFiles& log : database.made.logs) {
-    database.paths.insert(database.paths.end(), log.paths.begin(), log.paths.end());
+    database.paths.append_range(log.paths);
   }
   try {
     EXPECT_TRUE(

@@ -193,7 +193,7 @@ Salvage::Salvage(Source& source, DecodeOptions options)
   options_.partial = true;
   options_.on_loss = [this](const Table* table, std::string_view why) { note(table, why); };
   std::vector<LogSegment> all = remains_.log.segments;
-  all.insert(all.end(), remains_.flawed_log.begin(), remains_.flawed_log.end());
+  all.append_range(remains_.flawed_log);
   log_ = intact_part(all, remains_.lost, services_.observer);
   holes_ = holes_in(log_, remains_.lost);
   for (const std::string& why : remains_.unreadable) {
@@ -261,7 +261,7 @@ void Salvage::note(const Table* table, std::string_view why) {
   std::vector<std::string>& others = losses_.others;
   if (table != nullptr) {
     losses_.tables.try_emplace(table->qualified_name(), why);
-  } else if (others.size() < kMostListed && std::ranges::find(others, why) == others.end()) {
+  } else if (others.size() < kMostListed && !std::ranges::contains(others, why)) {
     others.emplace_back(why);
   }
 }

@@ -100,8 +100,8 @@ void summarise(const Log& file, const Services& services, std::vector<Stretch>& 
       [&] { return taken < parts.size() ? std::optional(taken++) : std::nullopt; },
       [&](size_t part) { return summarise_part(parts[part], services.clock); },
       [&](const PartSummary& part) {
-        std::ranges::copy(part.stretches.stretches(), std::back_inserter(stretches));
-        std::ranges::copy(part.marks, std::back_inserter(marks));
+        stretches.append_range(part.stretches.stretches());
+        marks.append_range(part.marks);
         if (part.damage) {
           std::rethrow_exception(part.damage);
         }
@@ -147,8 +147,8 @@ LogSummary summarise_log(const std::vector<Log>& pieces, const Services& service
         add_backup_time(log, file, services.clock);
       } catch (const InputError& damage) {
         services.observer.warn(damage.what());
-        std::ranges::copy(stretches, std::back_inserter(log.stretches));
-        std::ranges::copy(marks, std::back_inserter(whole.marks));
+        log.stretches.append_range(stretches);
+        whole.marks.append_range(marks);
         log.end = std::max(log.end, log.stretches.empty() ? Lsn{} : log.stretches.back().last.lsn);
         unbroken = false;
       }
@@ -179,7 +179,7 @@ Lsn TimeIndex::find_mark(const std::string& name) const {
     if (!in_other_case && absl::EqualsIgnoreCase(marked, name)) {
       in_other_case = mark.lsn;
     }
-    if (names.size() < kMostListed && std::ranges::find(names, marked) == names.end()) {
+    if (names.size() < kMostListed && !std::ranges::contains(names, marked)) {
       names.push_back(std::move(marked));
     }
   }

@@ -23,7 +23,8 @@ using KeyEnds = absl::flat_hash_map<const Table*, std::vector<KeyEnd>>;
 
 // Of the columns whose `member` has these values. Empty if one is missing.
 template <class T>
-std::vector<size_t> places_of(const Table& table, T Column::*member, const std::vector<T>& values) {
+std::vector<size_t> places_of(const Table& table, T Column::* member,
+                              const std::vector<T>& values) {
   std::vector<size_t> places;
   for (const T& value : values) {
     const auto column = std::ranges::find(table.columns, value, member);
@@ -114,7 +115,7 @@ class Prerequisites {
     }
     if (gone) {
       const KeyFuture future = std::exchange(futures_[*gone], {.departure = place});
-      std::ranges::copy(future.releasing, std::back_inserter(of_[place]));
+      of_[place].append_range(future.releasing);
     }
   }
 

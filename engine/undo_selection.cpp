@@ -15,7 +15,7 @@ constexpr size_t kMostChangesListed = 200;
 
 template <class T>
 bool passes_filter(const std::vector<T>& filter, const T& value) {
-  return filter.empty() || std::ranges::find(filter, value) != filter.end();
+  return filter.empty() || std::ranges::contains(filter, value);
 }
 
 void require_reversible(const Change& change) {

@@ -87,7 +87,7 @@ void read_sample(const Sample& sample) {
   for (const auto& file : sample.files) {
     if (starts_backup(file->bytes)) {
       const BackupFile found = read_backup_file(file);
-      stripes.insert(stripes.end(), found.stripes.begin(), found.stripes.end());
+      stripes.append_range(found.stripes);
     } else if (starts_database_file(file->bytes)) {
       fuzz::attempt([&] { findings.database_files.push_back(read_database_file(file)); });
     }

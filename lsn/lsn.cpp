@@ -11,7 +11,7 @@ using SignedNibbles = i8 __attribute__((vector_size(16)));
 // The sixteen digits of a number, the highest first.
 std::array<char, 16> hex_digits(u64 value) {
   using Words = u64 __attribute__((vector_size(16)));
-  const u64 bytes = __builtin_bswap64(value);
+  const u64 bytes = std::byteswap(value);
   const auto low = std::bit_cast<Nibbles>(Words{bytes, 0});
   const auto high = std::bit_cast<Nibbles>(Words{bytes >> 4, 0});
   const auto nibbles = std::bit_cast<SignedNibbles>(

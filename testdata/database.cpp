@@ -25,7 +25,7 @@ ServerOptions checked_options(ServerOptions options) {
   require(options.sector_size == 512 || options.sector_size == 4096,
           "a sector has 512 or 4096 bytes");
   require(!options.database.empty() && options.database.size() <= 100 &&
-              options.database.find('/') == std::string::npos,
+              !options.database.contains('/'),
           "a database's name has 1 to 100 bytes, and no slash");
   return options;
 }

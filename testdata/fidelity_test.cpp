@@ -22,9 +22,9 @@ bool has_one_encoding(const std::string& type, const std::string& hex, const std
     return hex.substr(8, 2) == "01" && (std::stoi(hex.substr(10, 2), nullptr, 16) & 0x04) != 0;
   }
   if (type == "xml") {
-    return text.find(':') == std::string::npos && hex.starts_with("DFFF01");
+    return !text.contains(':') && hex.starts_with("DFFF01");
   }
-  return type.find(':') == std::string::npos && type != "sql_variant" && type != "nvarchar" &&
+  return !type.contains(':') && type != "sql_variant" && type != "nvarchar" &&
          type != "rowversion" && !type.starts_with("sparse") && !type.starts_with("page");
 }
 

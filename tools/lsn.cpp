@@ -46,7 +46,7 @@ int answer_each(const LsnArguments& arguments,
     if (unwrap_pasted(line).empty()) {
       continue;
     }
-    if (line.find('\0') != std::string::npos) {
+    if (line.contains('\0')) {
       throw UsageError("standard input is not UTF-8 text; it may have been saved as UTF-16");
     }
     std::string text;

@@ -46,7 +46,7 @@ constexpr std::array kCommands = std::to_array<Declaration>({
 
 // Only the one that is named, if any is: declaring all takes a tenth of a short run.
 void declare_commands(trnkit::Command& program, std::string_view first_argument) {
-  const bool is_named = std::ranges::count(kCommands, first_argument, &Declaration::name) != 0;
+  const bool is_named = std::ranges::contains(kCommands, first_argument, &Declaration::name);
   for (const Declaration& command : kCommands) {
     if (!is_named || command.name == first_argument) {
       command.add(program);

@@ -22,8 +22,7 @@ struct StatusArguments {
 };
 
 const char* stage_word(const TaskStatus& status, const TableState& table) {
-  return std::ranges::count(status.suspended, table.name) != 0 ? "suspended"
-                                                               : to_string(table.stage);
+  return std::ranges::contains(status.suspended, table.name) ? "suspended" : to_string(table.stage);
 }
 
 std::string status_as_json(const TaskStatus& status) {

@@ -25,7 +25,7 @@ std::string remarks_on(const Table& table, size_t place) {
       remarks += fmt::format("{}{}", remarks.empty() ? "" : ", ", text);
     }
   };
-  remark(std::ranges::find(table.key, place) != table.key.end(), "key");
+  remark(std::ranges::contains(table.key, place), "key");
   remark(!column.nullable, "not null");
   remark(column.identity, "identity");
   remark(column.computed, "computed");

@@ -126,7 +126,7 @@ class OutputFile::Stream {
 
  private:
   void open_descriptor() {
-    struct stat old {};
+    struct stat old{};
     const bool exists = stat(path_.c_str(), &old) == 0;
     if (exists && !S_ISREG(old.st_mode)) {
       descriptor_ = open(path_.c_str(), O_WRONLY | O_CLOEXEC);

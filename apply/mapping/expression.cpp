@@ -87,7 +87,7 @@ Expression::Expression(const std::string& text, const Table& table) : table_(tab
   }
   const std::string lower = absl::AsciiStrToLower(text);
   for (const char* sign : {"$ar_h_", "'now'", "current_", "random", "date()", "time()"}) {
-    describes_event_ |= absl::StrContains(lower, sign);
+    describes_event_ |= lower.contains(sign);
   }
 }
 

@@ -30,7 +30,7 @@ std::string in_utf8(std::string_view bytes) {
 Json parse_settings(std::string_view bytes) {
   constexpr int kDeepest = 32;
   const std::string text = in_utf8(bytes);
-  if (text.find('\0') != std::string_view::npos) {
+  if (text.contains('\0')) {
     throw UsageError("it is not text in UTF-8, nor in UTF-16 with a byte order mark");
   }
   std::vector<std::set<std::string>> keys;

@@ -190,7 +190,7 @@ void TableMap::map_column(const Rules& rules, const MappingOptions& options, siz
   Column column = original;
   bool removed = options.without_large_columns && is_large(column.type);
   bool included =
-      std::ranges::count(rules, RuleVerb::include_column, &TransformationRule::verb) == 0;
+      !std::ranges::contains(rules, RuleVerb::include_column, &TransformationRule::verb);
   for (const TransformationRule* rule : rules) {
     if (applies_to(*rule, original)) {
       removed |= rule->verb == RuleVerb::remove_column;
@@ -341,7 +341,7 @@ void TableMap::attach(Buffer& out, std::span<const Cell> cells, const Change& ch
 
 bool TableMap::continues(const TableMap& earlier) const {
   const auto has = [](const Table& table, const Column& column) {
-    return std::ranges::count(table.columns, column.id, &Column::id) != 0;
+    return std::ranges::contains(table.columns, column.id, &Column::id);
   };
   const auto same_type = [](const Column& a, const Column& b) { return a.type == b.type; };
   const bool retyped = source_.columns.size() == earlier.source_.columns.size() &&

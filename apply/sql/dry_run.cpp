@@ -23,9 +23,9 @@ const char* action_sql(ForeignKey::Action action) {
 bool is_portable(const Column& column, const std::string& value, bool quoted) {
   const NeutralType type = neutral_type(column.type);
   if (type.kind == Neutral::string) {
-    return !type.padded && value.find('\0') == std::string::npos;
+    return !type.padded && !value.contains('\0');
   }
-  const bool whole = value.find('.') == std::string::npos;
+  const bool whole = !value.contains('.');
   return !quoted && (type.kind == Neutral::boolean
                          ? value == "0" || value == "1"
                          : type.kind <= Neutral::float64 && (whole || type.kind > Neutral::int64));
@@ -71,7 +71,7 @@ class PlanScript {
 
   void add_definition(const SqlTable& table) {
     for (const std::string& sql : database_.prerequisites(table)) {
-      if (before_.find(sql + ";\n") == std::string::npos) {
+      if (!before_.contains(sql + ";\n")) {
         before_ += sql + ";\n";
       }
     }
@@ -110,7 +110,7 @@ class PlanScript {
     }
     const std::optional<std::string> value = plain_default(expression);
     if (!value || dialect_.product == Product::sqlite ||
-        !is_portable(column, *value, expression.find('\'') != std::string::npos)) {
+        !is_portable(column, *value, expression.contains('\''))) {
       return omit(table, fmt::format("the default {} of column {}", expression, column.name));
     }
     const std::string literal = database_.literal(*value);
@@ -174,7 +174,7 @@ std::optional<std::string> plain_default(std::string_view expression) {
   }
   if (expression.size() >= 2 && expression.starts_with('\'') && expression.ends_with('\'')) {
     const std::string inner(expression.substr(1, expression.size() - 2));
-    if (absl::StrReplaceAll(inner, {{"''", ""}}).find('\'') != std::string::npos) {
+    if (absl::StrReplaceAll(inner, {{"''", ""}}).contains('\'')) {
       return std::nullopt;
     }
     return absl::StrReplaceAll(inner, {{"''", "'"}});

@@ -183,7 +183,7 @@ void SqlSchema::end_load(const Table& table) {
 bool SqlSchema::has_late_indexes(const SqlTable& planned) {
   const std::string definition = database_.definition(planned.name);
   return std::ranges::any_of(planned.indexes, [&](const SqlIndex& index) {
-    return !index.primary && definition.find(dialect_.quoted(index.name)) != std::string::npos;
+    return !index.primary && definition.contains(dialect_.quoted(index.name));
   });
 }
 

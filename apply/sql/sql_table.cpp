@@ -11,7 +11,7 @@ bool SqlColumn::holds_number() const {
   return companion ? is_time_companion() : neutral_type(source_type).kind <= Neutral::float64;
 }
 
-bool SqlTable::in_key(size_t column) const { return std::ranges::count(key, column) != 0; }
+bool SqlTable::in_key(size_t column) const { return std::ranges::contains(key, column); }
 
 void SqlTable::give_up_uniqueness(SqlIndex& index) {
   if (index.unique) {

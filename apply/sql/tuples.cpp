@@ -60,10 +60,10 @@ RowRefused unstorable(const SqlColumn& column, std::string_view reason,
 }  // namespace
 
 ByteView split_tuple(ByteView chunk, std::vector<SqlField>& fields) {
-  fields.resize(__builtin_bswap16(chunk.get<u16>(0)));
+  fields.resize(std::byteswap(chunk.get<u16>(0)));
   size_t at = sizeof(u16);
   for (SqlField& field : fields) {
-    const u32 length = __builtin_bswap32(chunk.get<u32>(at));
+    const u32 length = std::byteswap(chunk.get<u32>(at));
     at += sizeof length;
     if (length == kNullField) {
       field.reset();
@@ -119,7 +119,8 @@ inline void TupleEncoder::append_field(Buffer& out, const SqlColumn& column, con
     throw unstorable(column, "a value of 1 GB or more; use --lob limit:SIZE",
                      RowRefused::Cause::too_long);
   }
-  Wire<u32>::store(out.data() + start - sizeof(u32), __builtin_bswap32(out.size() - start));
+  Wire<u32>::store(out.data() + start - sizeof(u32),
+                   std::byteswap(static_cast<u32>(out.size() - start)));
 }
 
 // False for NULL.

@@ -6,15 +6,9 @@
 
 namespace trnkit {
 
-inline void append_big_endian(Buffer& out, u16 value) {
-  out.append_value(__builtin_bswap16(value));
-}
-inline void append_big_endian(Buffer& out, u32 value) {
-  out.append_value(__builtin_bswap32(value));
-}
-inline void append_big_endian(Buffer& out, u64 value) {
-  out.append_value(__builtin_bswap64(value));
-}
+inline void append_big_endian(Buffer& out, u16 value) { out.append_value(std::byteswap(value)); }
+inline void append_big_endian(Buffer& out, u32 value) { out.append_value(std::byteswap(value)); }
+inline void append_big_endian(Buffer& out, u64 value) { out.append_value(std::byteswap(value)); }
 
 // Exactly the bytes that PostgreSQL sends for this numeric.
 void append_pg_numeric(Buffer& out, const Decimal& value);

@@ -238,7 +238,7 @@ void SqlWriter::update_carefully(const Rows& rows) {
     } catch (const ManyTrades&) {
       may_replace_all = false;
       std::vector<u32> all = trades;
-      all.insert(all.end(), rest.begin(), rest.end());
+      all.append_range(rest);
       if (replace(rows.part(all))) {
         return;
       }

@@ -85,7 +85,7 @@ bool is_unicode(const ColumnType& type) {
 }
 
 // Whether the decoder had to stand in for something that is not a character: see value.hpp.
-bool has_stand_ins(std::string_view text) { return text.find("\xf4\x8f") != std::string::npos; }
+bool has_stand_ins(std::string_view text) { return text.contains("\xf4\x8f"); }
 
 // Most text is printable ASCII with no quote or dollar sign, and needs only its quotes.
 bool append_if_plain(Buffer& out, const ColumnType& type, ByteView bytes, bool unicode) {
@@ -134,7 +134,7 @@ void append_character_literal(Buffer& out, const ColumnType& type, ByteView byte
 void append_float(Buffer& out, ByteView bytes) {
   const std::string digits = fmt::format("{}", read_float(bytes));
   out.append(digits);
-  out.append(digits.find('e') == std::string::npos ? "e0" : "");
+  out.append(digits.contains('e') ? "" : "e0");
 }
 
 void append_variant(Buffer& out, ByteView bytes) {

@@ -210,7 +210,7 @@ void ScriptWriter::append_where(const Change& change, Cells row) {
     }
   }
   for (size_t i = 0; i < row.size(); ++i) {
-    const bool in_key = std::ranges::find(table.key, i) != table.key.end();
+    const bool in_key = std::ranges::contains(table.key, i);
     if (table.key.empty() && row[i].state == CellState::unavailable) {
       throw InputError("with no key, the row cannot be told from others without the value of {}",
                        table.columns[i].name);

@@ -8,9 +8,7 @@
 namespace trnkit {
 namespace {
 
-bool is_read_system_table(ObjectId id) {
-  return std::ranges::find(SystemRows::kTables, id) != SystemRows::kTables.end();
-}
+bool is_read_system_table(ObjectId id) { return std::ranges::contains(SystemRows::kTables, id); }
 
 bool repeats_changes(const TableDescription& description) {
   const Table& table = description.table;

@@ -38,7 +38,7 @@ bool wildcard_match(std::string_view pattern, std::string_view text) {
 
 // "[dbo].[Order Details]" and "dbo.[Order Details]" give "dbo.Order Details".
 std::string without_brackets(const std::string& name) {
-  const bool bracketed = name.starts_with('[') || name.find(".[") != std::string::npos;
+  const bool bracketed = name.starts_with('[') || name.contains(".[");
   if (!bracketed) {
     return name;
   }
@@ -59,7 +59,7 @@ bool Selection::Pattern::matches(const Table& table, bool in_exact_case) const {
     return name == written ||
            (in_exact_case ? wildcard_match(text, name) : wildcard_match(folded, fold_case(name)));
   };
-  const bool is_bare = text.find('.') == std::string::npos;
+  const bool is_bare = !text.contains('.');
   return fits(is_bare ? table.name : table.qualified_name());
 }
 
@@ -80,7 +80,7 @@ Selection::Selection(const std::vector<std::string>& included,
 void Selection::settle_spelling(const std::vector<const Table*>& tables) {
   for (std::vector<Pattern>* patterns : {&included_, &excluded_}) {
     for (Pattern& pattern : *patterns) {
-      if (pattern.text.find('*') != std::string::npos) {
+      if (pattern.text.contains('*')) {
         continue;
       }
       std::set<std::string> exact;

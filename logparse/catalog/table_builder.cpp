@@ -325,9 +325,8 @@ std::vector<ByteView> active_rowsets(const SystemRows& rows, ObjectId id) {
     }
     // Ids rise with time. A build that has finished its copy leaves both for a moment.
     const bool replaces_older =
-        !active.empty() &&
-        (row[layout::kIndex] != active.front()[layout::kIndex] ||
-         std::ranges::find(partitions, row[layout::kPartition]) != partitions.end());
+        !active.empty() && (row[layout::kIndex] != active.front()[layout::kIndex] ||
+                            std::ranges::contains(partitions, row[layout::kPartition]));
     if (!replaces_older) {
       active.push_back(row);
       partitions.push_back(row[layout::kPartition]);

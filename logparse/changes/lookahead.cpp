@@ -34,7 +34,7 @@ void pick_records_to_replay(LogChunk& chunk) {
     }
     // A page that was just formatted is in the cache.
     if (names_page(record) && std::exchange(last, record.page()) != record.page() &&
-        std::ranges::find(newest, last) == newest.end()) {
+        !std::ranges::contains(newest, last)) {
       const bool formats = operation == Operation::format_page;
       chunk.visits.emplace_back() = {last, record.slot(), formats,
                                      static_cast<u32>(chunk.picked.size())};

@@ -28,8 +28,7 @@ bool rewrite_added_values(const TableVersion& during, const TableVersion& after)
   for (size_t i = 0; i < after.table->columns.size(); ++i) {
     const bool had_storage = now == nullptr || (now->columns[i].sparse_id == 0 &&
                                                 now->columns[i].null_bit <= then.physical_columns);
-    if (had_storage &&
-        std::ranges::find(old, after.table->columns[i].id, &Column::id) == old.end()) {
+    if (had_storage && !std::ranges::contains(old, after.table->columns[i].id, &Column::id)) {
       return true;
     }
   }

@@ -85,7 +85,7 @@ void SchemaEvents::settle_emptied(Transaction& transaction, ObjectId table) {
   const TableVersion* version = emptied.back().version;
   const bool whole_table = std::ranges::all_of(version->rowsets, [&](const Rowset& rowset) {
     const ByteView unit = database_.catalog.in_row_allocation(rowset.id);
-    return std::ranges::find(emptied, &rowset, &EmptiedRowset::rowset) != emptied.end() ||
+    return std::ranges::contains(emptied, &rowset, &EmptiedRowset::rowset) ||
            (!unit.empty() && !has_pages(unit));
   });
   transaction.needs_review = true;

@@ -16,7 +16,7 @@ void PageMemory::prepare(Workers& workers) {
   prepared_ = std::max(prepared_, round_up(used_, kStep));
   if (prepared_ < used_ + 2 * kStep && prepared_ + kStep <= slabs_.back().size()) {
     const MutableBytes next(slabs_.back().data() + prepared_, kStep);
-    workers.submit(std::packaged_task<void()>([next] { fault_in(next); }));
+    workers.submit([next] { fault_in(next); });
     prepared_ += kStep;
   }
 }

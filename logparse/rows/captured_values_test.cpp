@@ -19,9 +19,7 @@ struct TypeVector {
   std::string bytes;
   std::string expected;
 
-  bool is_structure() const {
-    return type.find(':') != std::string::npos || type.find('-') != std::string::npos;
-  }
+  bool is_structure() const { return type.contains(':') || type.contains('-'); }
 };
 
 class Captured : public testing::Test {

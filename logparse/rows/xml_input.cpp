@@ -105,8 +105,7 @@ void append_xquery_float(Buffer& out, Float value) {
   out.append(mantissa);
   if (!plain) {
     const int exponent = std::stoi(std::string(text.substr(mantissa.size() + 1)));
-    out.append(
-        fmt::format("{}E{}", mantissa.find('.') == std::string_view::npos ? ".0" : "", exponent));
+    out.append(fmt::format("{}E{}", mantissa.contains('.') ? "" : ".0", exponent));
   }
 }
 

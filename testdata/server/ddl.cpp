@@ -18,7 +18,7 @@ void release_rowset(Session& session, const Rowset& rowset) {
 void release_new_units_on_rollback(Session& session, const Rowset& rowset,
                                    const Rowset& inherited = {}) {
   for (Unit* unit : rowset.units()) {
-    if (std::ranges::count(inherited.units(), unit) == 0) {
+    if (!std::ranges::contains(inherited.units(), unit)) {
       session.server.space.release_on_rollback(session.xact, *unit);
     }
   }
@@ -354,7 +354,7 @@ void Transaction::split_partition(const std::string& name, i64 boundary) {
   LiveTable& table = session_->use_alone(name);
   TableState& state = table.now;
   std::vector<i64>& boundaries = state.def.partition_boundaries;
-  if (boundaries.empty() || std::ranges::count(boundaries, boundary) != 0) {
+  if (boundaries.empty() || std::ranges::contains(boundaries, boundary)) {
     throw Error("{} has no range to split at {}", name, boundary);
   }
   const i64 place = std::ranges::upper_bound(boundaries, boundary) - boundaries.begin();

@@ -45,7 +45,7 @@ KeyedRecord index_record(const Layout& layout, const Row& row, const RowPlace& p
     }
   }
   if (place.uniquifier != 0) {
-    append<u32>(entry.key, __builtin_bswap32(place.uniquifier));
+    append<u32>(entry.key, std::byteswap(place.uniquifier));
   }
   entry.record = layout.encode(cells);
   return entry;

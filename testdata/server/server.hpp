@@ -86,7 +86,7 @@ void fit_row(const Shape& shape, Row& row);
 std::string spell_events(const Session& session, const Outcome& commit);
 
 inline std::string with_schema(const std::string& table) {
-  return table.find('.') == std::string::npos ? "dbo." + table : table;
+  return table.contains('.') ? table : "dbo." + table;
 }
 
 }  // namespace trnkit::testdata

@@ -185,7 +185,7 @@ void Transaction::truncate(const std::string& name) {
   }
   std::vector<Unit*> units;
   for (const Partition& partition : table.now.partitions) {
-    std::ranges::copy(partition.data.units(), std::back_inserter(units));
+    units.append_range(partition.data.units());
     std::ranges::transform(partition.indexes, std::back_inserter(units), &Rowset::in_row);
   }
   Space& space = session_->server.space;

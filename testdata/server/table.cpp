@@ -83,7 +83,7 @@ void TableState::reshape() {
   next->name = def.name.substr(dot + 1);
   for (size_t i = 0; i < def.columns.size(); ++i) {
     ColumnDef& column = def.columns[i];
-    column.nullable &= std::ranges::count(def.key, column.name) == 0;
+    column.nullable &= !std::ranges::contains(def.key, column.name);
     next->columns.push_back(
         {column_ids[i], column.name, parse_type(column.type, column.collation), column.nullable});
   }

@@ -289,7 +289,7 @@ void BTree::reset_versions(WorkingPage& page) const {
 void BTree::unlink(const Place& leaf, ByteView key) const {
   Journal& journal = space_->journal;
   const PageId id = leaf.page->id();
-  if (id == unit_->pages.root || std::ranges::count(unit_->pages.singles, id) != 0) {
+  if (id == unit_->pages.root || std::ranges::contains(unit_->pages.singles, id)) {
     return;
   }
   WorkingPage& parent = *find(key, 1).page;

@@ -240,8 +240,8 @@ void Space::recycle(const Unit::Pages& pages) {
   for (const PageId extent : pages.extents) {
     set_extent_free(nullptr, extent, true);
   }
-  free_extents_.insert(free_extents_.end(), pages.extents.begin(), pages.extents.end());
-  free_singles_.insert(free_singles_.end(), pages.singles.begin(), pages.singles.end());
+  free_extents_.append_range(pages.extents);
+  free_singles_.append_range(pages.singles);
   for (const auto& [iam, range] : pages.iams) {
     free_singles_.push_back(iam);
   }

@@ -224,7 +224,7 @@ void pad_value(const ColumnType& type, Datum& value) {
     text.append(type.id == SqlType::nchar ? missing / 2 : missing,
                 type.id == SqlType::binary ? '\0' : ' ');
   } else if (type.scale != 0 && type.id != SqlType::datetimeoffset) {
-    if (text.find('.') == text.npos) {
+    if (!text.contains('.')) {
       text += '.';
     }
     text.resize(std::max(text.size(), text.find('.') + 1 + type.scale), '0');

@@ -291,7 +291,7 @@ class RandomScript : public Script {
   void switch_a_partition(Client& client, const TableDef& def) {
     Transaction& transaction = client.transaction;
     std::string& stage = stages_[def.name];
-    if (std::ranges::count(db_.tables(), stage) == 0 ||
+    if (!std::ranges::contains(db_.tables(), stage) ||
         !have_same_columns(def, db_.definition(stage))) {
       stage = draw_.new_name("dbo.stage");
       transaction.create_staging_table(def.name, stage);

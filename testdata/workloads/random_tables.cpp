@@ -74,14 +74,14 @@ bool can_lie_off_row(const ColumnDef& column) {
 RandomTables::RandomTables(Dice& dice, std::vector<std::string> without)
     : dice_(dice), without_(std::move(without)) {
   for (const std::string& feature : without_) {
-    if (std::ranges::count(random_features(), feature) == 0) {
+    if (!std::ranges::contains(random_features(), feature)) {
       throw UsageError("the random workload has no feature \"{}\"", feature);
     }
   }
 }
 
 bool RandomTables::draws(std::string_view feature, u64 percent) {
-  return dice_.percent(percent) && std::ranges::find(without_, feature) == without_.end();
+  return dice_.percent(percent) && !std::ranges::contains(without_, feature);
 }
 
 ColumnDef RandomTables::column(bool may_be_large, bool may_be_sparse) {
@@ -149,7 +149,7 @@ ColumnDef RandomTables::added_column(const TableDef& table) {
   ColumnDef added = column(true, std::ranges::any_of(table.columns, &ColumnDef::sparse));
   const bool takes_default = !added.sparse && !can_lie_off_row(added) &&
                              added.type != "rowversion" &&
-                             std::ranges::count(kStructuredTypes, added.type) == 0;
+                             !std::ranges::contains(kStructuredTypes, added.type);
   added.nullable |= !takes_default;
   if (!added.nullable) {
     added.fill = value(added);

@@ -206,8 +206,7 @@ std::string path_part(std::string_view name) {
   std::string part;
   for (const char character : name) {
     const bool is_safe = absl::ascii_isalnum(character) || !absl::ascii_isascii(character) ||
-                         character == '-' ||
-                         (!part.empty() && kSafeInside.find(character) != std::string_view::npos);
+                         character == '-' || (!part.empty() && kSafeInside.contains(character));
     if (part.size() >= kLongestKept && (character & 0xc0) != 0x80) {
       return part + "~" + fingerprint(name);
     }

@@ -270,7 +270,7 @@ std::unique_ptr<Target> open_file_target(const TargetOptions& options, const Ser
   const size_t colon = options.url.find(':');
   const std::string format = options.url.substr(0, colon);
   std::string folder = options.url.substr(colon + 1);
-  if (folder.empty() || folder.find("://") != std::string::npos) {
+  if (folder.empty() || folder.contains("://")) {
     throw UsageError("--to {}:DIR needs a local folder", format);
   }
   return std::make_unique<FileTarget>(options, format, std::move(folder), services);

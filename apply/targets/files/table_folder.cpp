@@ -145,7 +145,7 @@ void TableFolder::add_load_file(const Table& table, std::string staged) {
 }
 
 bool TableFolder::once_had_column(const std::string& name) const {
-  return dropped_.find(fingerprint(absl::AsciiStrToLower(name))) != std::string::npos;
+  return dropped_.contains(fingerprint(absl::AsciiStrToLower(name)));
 }
 
 void TableFolder::note_dropped_column(const std::string& name) {
@@ -192,7 +192,7 @@ void TableFolder::flush() {
 
 void TableFolder::take_files(std::vector<FileMove>& moves) {
   close_file();
-  moves.insert(moves.end(), ready_.begin(), ready_.end());
+  moves.append_range(ready_);
   ready_.clear();
 }
 

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <charconv>
 
-#include <absl/strings/match.h>
 #include <absl/strings/str_join.h>
 
 #include "apply/ledger.hpp"
@@ -52,7 +51,7 @@ class MysqlDatabase : public SqlDatabase {
     connection_.allow_long_statements();
     const SqlRow facts =
         rows_of("SELECT version(), @@lower_case_table_names, @@max_allowed_packet")[0];
-    const bool mariadb = facts[0].find("MariaDB") != std::string::npos;
+    const bool mariadb = facts[0].contains("MariaDB");
     require_version(facts[0], mariadb);
     // Under these, neither case, accents nor trailing spaces make two keys equal.
     const std::string collation = mariadb ? "utf8mb4_nopad_bin" : "utf8mb4_0900_bin";
@@ -107,7 +106,7 @@ class MysqlDatabase : public SqlDatabase {
     FoundTable found;
     for (SqlRow& row : rows_of("SHOW COLUMNS FROM " + dialect_.quoted(table))) {
       found.columns.push_back(
-          {std::move(row[0]), std::move(row[1]), row[5].find(" GENERATED") != std::string::npos});
+          {std::move(row[0]), std::move(row[1]), row[5].contains(" GENERATED")});
     }
     return found;
   }
@@ -121,7 +120,7 @@ class MysqlDatabase : public SqlDatabase {
     }
     for (const SqlRow& trigger :
          catalog("trigger_name, action_statement", "triggers", "event_object", table.name)) {
-      if (trigger[2].find("@trnkit") == std::string::npos) {
+      if (!trigger[2].contains("@trnkit")) {
         throw UsageError(
             "{} has the trigger {}, whose effects the log already holds, and no privilege lets a "
             "MySQL connection switch it off. Drop it until cut-over (that needs the TRIGGER "
@@ -186,8 +185,8 @@ class MysqlDatabase : public SqlDatabase {
     const size_t counter = text.find(kCounter, text.rfind("\n)"));
     const i64 next =
         counter == std::string::npos ? 1 : std::stoll(text.substr(counter + kCounter.size()));
-    if (next <= highest && text.find(dialect_.quoted(column)) != std::string::npos &&
-        text.find(" AUTO_INCREMENT") != std::string::npos) {
+    if (next <= highest && text.contains(dialect_.quoted(column)) &&
+        text.contains(" AUTO_INCREMENT")) {
       rows_of(
           fmt::format("ALTER TABLE {} AUTO_INCREMENT = {}", name, static_cast<u64>(highest) + 1));
     }
@@ -222,7 +221,7 @@ class MysqlDatabase : public SqlDatabase {
     const size_t to = grant.find(" TO ", on);
     const std::string privileges = grant.substr(0, on);
     if (to == std::string::npos || !privileges.starts_with("GRANT ") ||
-        (!absl::StrContains(privileges, " TRIGGER") && privileges != "GRANT ALL PRIVILEGES")) {
+        (!privileges.contains(" TRIGGER") && privileges != "GRANT ALL PRIVILEGES")) {
       return false;
     }
     const std::string object = grant.substr(on + 4, to - on - 4);

@@ -36,7 +36,7 @@ Spelling spelling_of(const SqlColumn& column) {
     return Spelling::binary;
   }
   const std::string& type = column.found_type.empty() ? column.type : column.found_type;
-  const bool holds_numbers = type.find("int") != std::string::npos || type.starts_with("decimal") ||
+  const bool holds_numbers = type.contains("int") || type.starts_with("decimal") ||
                              type.starts_with("float") || type.starts_with("double");
   return holds_numbers && column.holds_number() ? Spelling::number : Spelling::text;
 }

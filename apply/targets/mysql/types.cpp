@@ -24,7 +24,7 @@ size_t string_width(const SqlColumn& column) {
 
 bool is_indexed(const SqlTable& table, size_t column) {
   return std::ranges::any_of(table.indexes, [&](const SqlIndex& index) {
-    return std::ranges::count(index.parts, column, &SqlIndex::Part::column) != 0;
+    return std::ranges::contains(index.parts, column, &SqlIndex::Part::column);
   });
 }
 

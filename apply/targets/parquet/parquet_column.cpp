@@ -202,8 +202,8 @@ void ParquetColumn::append_value(ByteView bytes) {
 
 void ParquetColumn::append_number(i128 number) {
   if (physical_ == Physical::FIXED_LEN_BYTE_ARRAY) {
-    added_.bytes.append_value(__builtin_bswap64(static_cast<u64>(number >> 64)));
-    added_.bytes.append_value(__builtin_bswap64(static_cast<u64>(number)));
+    added_.bytes.append_value(std::byteswap(static_cast<u64>(number >> 64)));
+    added_.bytes.append_value(std::byteswap(static_cast<u64>(number)));
   } else if (physical_ == Physical::INT32 && number == static_cast<i32>(number)) {
     added_.bytes.append_value(static_cast<i32>(number));
   } else if (physical_ == Physical::INT64 && number == static_cast<i64>(number)) {

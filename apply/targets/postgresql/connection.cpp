@@ -59,8 +59,7 @@ PgConnection::PgConnection(const SqlAccess& access) {
   if (PQstatus(connection_.get()) != CONNECTION_OK) {
     throw ConnectionLost("PostgreSQL: {}", last_error_of(connection_.get()));
   }
-  PQsetNoticeProcessor(
-      connection_.get(), [](void*, const char*) {}, nullptr);
+  PQsetNoticeProcessor(connection_.get(), [](void*, const char*) {}, nullptr);
   watchdog_.emplace(PQsocket(connection_.get()), access.timeout_seconds, [this, access] {
     const std::string sql = fmt::format(
         "SELECT 1 FROM pg_stat_activity WHERE pid = {} AND wait_event_type IS DISTINCT FROM "

@@ -60,7 +60,7 @@ class PgDatabase : public SqlDatabase {
     if (!has_schema(schema)) {
       statements.push_back("CREATE SCHEMA IF NOT EXISTS " + schema);
     }
-    if (std::ranges::count(table.columns, Form::ewkb, &SqlColumn::form) != 0) {
+    if (std::ranges::contains(table.columns, Form::ewkb, &SqlColumn::form)) {
       statements.emplace_back("CREATE EXTENSION IF NOT EXISTS postgis");
     }
     return statements;

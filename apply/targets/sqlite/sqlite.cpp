@@ -22,7 +22,7 @@ using SqliteStatement = std::unique_ptr<sqlite3_stmt, SqliteCloser>;
 
 // The column's affinity, by SQLite's rules for a declared type.
 std::string affinity_of(const std::string& type) {
-  const auto has = [&](const char* part) { return type.find(part) != std::string::npos; };
+  const auto has = [&](const char* part) { return type.contains(part); };
   if (has("int")) {
     return "INTEGER";
   }
@@ -172,7 +172,7 @@ class SqliteDatabase : public SqlDatabase {
       held.clear();
       while (!chunk.empty()) {
         chunk = split_tuple(chunk, fields);
-        held.insert(held.end(), fields.begin(), fields.end());
+        held.append_range(fields);
         if (!bulk || held.size() == together * columns.size()) {
           if (bulk && !many) {
             many = prepare(bulk_insert(table, together));
