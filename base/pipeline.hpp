@@ -107,7 +107,7 @@ class OrderedTasks {
 // hands the results to `deliver` in order. If `next` throws, earlier items are delivered first.
 template <class Next, class Work, class Deliver>
 void run_ordered(Workers& workers, Next next, Work work, Deliver deliver) {
-  using Item = typename std::invoke_result_t<Next>::value_type;
+  using Item = std::invoke_result_t<Next>::value_type;
   OrderedTasks<std::invoke_result_t<Work, Item&>> tasks(workers);
   std::exception_ptr failure;
   while (true) {

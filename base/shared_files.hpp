@@ -36,8 +36,8 @@ inline std::optional<std::string> corpus_case(const std::string& name) {
     return std::nullopt;
   }
   const char* temp = std::getenv("TMPDIR");
-  const std::string folder = fmt::format("{}/trnkit-case-{}-{}-{}", temp != nullptr ? temp : "/tmp",
-                                         getuid(), name, facts.st_size);
+  std::string folder = fmt::format("{}/trnkit-case-{}-{}-{}", temp != nullptr ? temp : "/tmp",
+                                   getuid(), name, facts.st_size);
   if (access(folder.c_str(), R_OK) == 0) {
     return folder;
   }

@@ -20,9 +20,12 @@ void warn_of_awaited(Source& source, std::set<std::string>& reported) {
 }  // namespace
 
 void FollowOptions::sleep(double seconds) const {
-  constexpr double kStep = 0.05;
-  for (double left = seconds; left > 0 && !stop_requested(); left -= kStep) {
-    std::this_thread::sleep_for(std::chrono::duration<double>(std::min(left, kStep)));
+  using Clock = std::chrono::steady_clock;
+  using Seconds = std::chrono::duration<double>;
+  constexpr Seconds kStep(0.05);
+  const auto end = Clock::now() + Seconds(seconds);
+  while (Clock::now() < end && !stop_requested()) {
+    std::this_thread::sleep_for(std::min<Seconds>(end - Clock::now(), kStep));
   }
 }
 

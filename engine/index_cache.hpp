@@ -38,7 +38,7 @@ std::string cached_summary(std::string_view kind, const Log& file, Observer& obs
                            const std::function<std::string()>& make);
 
 // A summary is a series of arrays of plain structures.
-template <class Array, class T = typename Array::value_type>
+template <class Array, class T = Array::value_type>
 void append_array(std::string& summary, const Array& items) {
   static_assert(std::is_trivially_copyable_v<T>);
   const u64 count = items.size();
@@ -47,7 +47,7 @@ void append_array(std::string& summary, const Array& items) {
 }
 
 // Takes an array off the front of a summary, and adds its items to `items`.
-template <class Array, class T = typename Array::value_type>
+template <class Array, class T = Array::value_type>
 void take_array(ByteView& summary, Array& items) {
   const u64 count = summary.get<u64>(0);
   summary = summary.from(sizeof(count));

@@ -128,7 +128,7 @@ class PlannedFormat : public MessageFormat {
   }
 
  private:
-  using Plan = typename Writer::Plan;
+  using Plan = Writer::Plan;
 
   // A table's address can be used again once its batches are gone, so a copy tells which it was.
   struct Known {

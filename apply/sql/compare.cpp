@@ -135,7 +135,7 @@ void merge_digests(const SqlTable& table, Digests& source, Digests& target, RowC
   }
 }
 
-const TargetOptions& require_sql(const TargetOptions& options) {
+TargetOptions require_sql(TargetOptions options) {
   if (sql_connector(options.url) == nullptr) {
     throw UsageError("validate needs a sqlite:, postgresql: or mysql: target");
   }

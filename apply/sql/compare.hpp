@@ -30,7 +30,7 @@ class SqlComparison {
                     const std::function<void(const Difference&)>& report);
 
  private:
-  const TargetOptions& options_;
+  TargetOptions options_;
   Workers& workers_;
   SqlSession session_;
   Ledger ledger_;

@@ -95,7 +95,7 @@ class ShadowPage {
   // Each of these reads what the one before it asked the cache for.
   [[gnu::always_inline]] void prefetch_header() const {
     __builtin_prefetch(header_.data());
-    __builtin_prefetch(&block_);
+    __builtin_prefetch(static_cast<const void*>(&block_));
   }
   [[gnu::always_inline]] void prefetch_slot(size_t slot) const {
     if (slot < slots_) {

@@ -67,7 +67,7 @@ void Backups::open_set(Set& backup, char type, Lsn first_lsn) {
   const Guid media_set = new_guid();
   const char* kind = type == mtf::scin::kLog ? "log" : type == mtf::scin::kFull ? "full" : "diff";
   const std::string stem = fmt::format("{}/{}_{:05}_{}", folder_, options_.database, sets_++, kind);
-  for (u16 number = 1; number <= options_.stripes; ++number) {
+  for (u16 number = 1; number <= static_cast<u16>(options_.stripes); ++number) {
     const std::string part =
         options_.stripes == 1 ? "" : fmt::format("_{}of{}", number, options_.stripes);
     MediaFile& stripe = backup.stripes.emplace_back(

@@ -17,7 +17,7 @@ template <class Writer>
 void write_values(parquet::ColumnWriter& writer, const BudgetedArray<i16>& levels,
                   const void* values) {
   static_cast<Writer&>(writer).WriteBatch(static_cast<i64>(levels.size()), levels.begin(), nullptr,
-                                          static_cast<const typename Writer::T*>(values));
+                                          static_cast<const Writer::T*>(values));
 }
 
 }  // namespace
