@@ -11,8 +11,6 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
-# Debian 12's Abseil includes <ciso646>, which answers with a #warning.
-add_compile_options(-Wno-cpp)
 # GCC takes a unity build's sources for headers.
 add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-subobject-linkage>)
 

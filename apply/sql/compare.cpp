@@ -135,11 +135,11 @@ void merge_digests(const SqlTable& table, Digests& source, Digests& target, RowC
   }
 }
 
-TargetOptions require_sql(TargetOptions options) {
+const TargetOptions& require_sql(const TargetOptions& options) {
   if (sql_connector(options.url) == nullptr) {
     throw UsageError("validate needs a sqlite:, postgresql: or mysql: target");
   }
-  return options;
+  return options;  // NOLINT(bugprone-return-const-ref-from-parameter)
 }
 
 }  // namespace

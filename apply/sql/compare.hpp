@@ -30,7 +30,7 @@ class SqlComparison {
                     const std::function<void(const Difference&)>& report);
 
  private:
-  TargetOptions options_;
+  const TargetOptions& options_;
   Workers& workers_;
   SqlSession session_;
   Ledger ledger_;
