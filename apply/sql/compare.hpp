@@ -20,6 +20,7 @@ struct RowCounts {
 };
 
 // Sees the target as it was on construction, also while a replay goes on.
+// It reads `options` at each comparison, so the caller may complete them from the ledger.
 class SqlComparison {
  public:
   SqlComparison(const TargetOptions& options, Workers& workers);
