@@ -68,20 +68,20 @@ class Files(unittest.TestCase):
             self.assertEqual(fold_records(table, columns, records), database.texts(table, columns),
                              name_of(table))
 
-    def check_databases(self, databases: list[Database], form: str, kills: int = 0) -> None:
+    def check_databases(self, databases: list[Database], form: str, kills: bool = False) -> None:
         for database in databases:
             with self.subTest(database):
                 out = new_folder()
                 database.replay(f"{form}:{out}", "--csv-header", "--date-folders", "YYYY/MM/DD",
-                                *SMALL_COMMITS, kills=kills, within=0.08 if form == "csv" else 0.2)
+                                *SMALL_COMMITS, kills=kills)
                 self.check_folder(database, form, out)
 
     def test_csv_files_fold_to_the_rows_after_kills(self) -> None:
-        self.check_databases(generated_databases(), "csv", kills=6)
+        self.check_databases(generated_databases(), "csv", kills=True)
 
     def test_duckdb_folds_parquet_files_to_the_rows_after_kills(self) -> None:
         need("trnkit-parquet")
-        self.check_databases(generated_databases(), "parquet", kills=6)
+        self.check_databases(generated_databases(), "parquet", kills=True)
 
     def test_real_files_fold_to_their_rows(self) -> None:
         self.check_databases(real_databases(), "csv")

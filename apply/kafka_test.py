@@ -61,17 +61,17 @@ class Kafka(unittest.TestCase):
             self.assertEqual(bag(rows), bag(each["value"]["after"] for each in expected),
                              name_of(table))
 
-    def check_databases(self, databases: list[Database], kills: int) -> None:
+    def check_databases(self, databases: list[Database], kills: bool) -> None:
         for database in databases:
             with self.subTest(database), MockCluster() as cluster:
-                database.replay(cluster.url, "--lob", "limit:2K", kills=kills, within=0.7)
+                database.replay(cluster.url, "--lob", "limit:2K", kills=kills)
                 self.check_topics(database, cluster)
 
     def test_topics_fold_to_the_rows_after_kills(self) -> None:
-        self.check_databases(generated_databases(), kills=4)
+        self.check_databases(generated_databases(), kills=True)
 
     def test_topics_of_real_files_fold_to_the_rows(self) -> None:
-        self.check_databases(real_databases(), kills=0)
+        self.check_databases(real_databases(), kills=False)
 
     def test_errors_that_pass_lose_nothing(self) -> None:
         not_enough_replicas, unknown_producer, not_coordinator = 19, 59, 16

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 import atexit
 import base64
+import contextlib
 import functools
 import json
 import os
-import random
 import re
 import shutil
 import signal
@@ -19,7 +19,6 @@ import struct
 import subprocess
 import sys
 import tempfile
-import time
 import unittest
 from datetime import datetime, timedelta
 from decimal import Decimal
@@ -163,19 +162,19 @@ class Database:
         return [str(TRNKIT), "replay", *self.paths, *self.selection, *self.start, "--to", url,
                 *map(str, options)]
 
-    def replay(self, url: str, *options: object, kills: int = 0, within: float = 0) -> None:
-        """First kills some runs, each later than the one before, up to `within` seconds."""
+    def replay(self, url: str, *options: object, kills: bool = False) -> None:
+        """With `kills`, each run is killed later than the one before, until one ends by itself."""
         words = self.replay_words(url, *options)
-        chance = random.Random(kills)
-        statuses = []
-        for number in range(kills):
+        seconds = 0.002
+        while kills:
             with subprocess.Popen(words, stdout=subprocess.DEVNULL,
                                   stderr=subprocess.DEVNULL) as child:
-                time.sleep((number + chance.random()) / kills * within)
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    child.wait(seconds)
                 child.kill()
-            statuses.append(child.returncode)
-        assert set(statuses) <= {0, -signal.SIGKILL}, f"a run failed by itself: {statuses}"
-        assert not kills or -signal.SIGKILL in statuses, "every run ended before its kill"
+            assert child.returncode in (0, -signal.SIGKILL), f"a run exited {child.returncode}"
+            kills = child.returncode != 0
+            seconds *= 1.3
         run(*words)
 
 

@@ -80,7 +80,7 @@ class Spark(unittest.TestCase):
     def check_databases(self, databases: list[Database]) -> None:
         for database in databases:
             out = new_folder()
-            database.replay(f"parquet:{out}", kills=3, within=0.2)
+            database.replay(f"parquet:{out}", kills=True)
             for table in database.tables:
                 with self.subTest(database, table=name_of(table)):
                     columns = [each for each in table["columns"] if kind_of(each) not in SHAPES]
