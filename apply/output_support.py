@@ -165,16 +165,16 @@ class Database:
     def replay(self, url: str, *options: object, kills: bool = False) -> None:
         """With `kills`, each run is killed later than the one before, until one ends by itself."""
         words = self.replay_words(url, *options)
-        seconds = 0.002
-        while kills:
+        statuses: list[int] = []
+        while kills and set(statuses) <= {-signal.SIGKILL}:
             with subprocess.Popen(words, stdout=subprocess.DEVNULL,
                                   stderr=subprocess.DEVNULL) as child:
                 with contextlib.suppress(subprocess.TimeoutExpired):
-                    child.wait(seconds)
+                    child.wait(0.002 * 1.3 ** len(statuses))
                 child.kill()
-            assert child.returncode in (0, -signal.SIGKILL), f"a run exited {child.returncode}"
-            kills = child.returncode != 0
-            seconds *= 1.3
+            statuses.append(child.returncode)
+        assert set(statuses) <= {0, -signal.SIGKILL}, f"a run failed by itself: {statuses}"
+        assert not kills or -signal.SIGKILL in statuses, "every run ended before its kill"
         run(*words)
 
 
